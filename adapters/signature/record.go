@@ -3,9 +3,9 @@
 // A type is written in the shape of its values:
 //
 //	sku: string
-//	unit: EA | KG          # an enumeration
-//	note?: string          # may be absent
-//	tags: [string]         # a list
+//	unit: EA | KG           # an enumeration
+//	optional note: string   # may be absent
+//	tags: [string]          # a list
 //	price: {amount: decimal, currency: string}
 package signature
 
@@ -86,7 +86,7 @@ func (r *reader) read(node *yaml.Node) (*value.Type, error) {
 func (r *reader) record(node *yaml.Node) (*value.Type, error) {
 	record := &value.Type{Kind: value.RecordKind}
 	for pair := range slices.Chunk(node.Content, 2) {
-		name, optional := strings.CutSuffix(pair[0].Value, "?")
+		name, optional := strings.CutPrefix(pair[0].Value, "optional ")
 		if !fieldName.MatchString(name) {
 			return nil, fmt.Errorf("line %d: %q cannot name a field; start with a letter, and go on with letters, digits, _ . or -", pair[0].Line, name)
 		}
@@ -114,8 +114,8 @@ func scalar(node *yaml.Node) (*value.Type, error) {
 	if kind := strings.ToLower(text); slices.Contains(scalarKinds, kind) {
 		return &value.Type{Kind: value.Kind(kind)}, nil
 	}
-	if strings.HasSuffix(text, "?") {
-		return nil, fmt.Errorf("line %d: the ? of an optional field follows its name, as in `note?: string`", node.Line)
+	if strings.HasSuffix(text, "?") || strings.HasPrefix(text, "optional ") {
+		return nil, fmt.Errorf("line %d: mark the field, not its type, as in `optional note: string`", node.Line)
 	}
 	return nil, fmt.Errorf("line %d: unknown type %q%s; the types are %s, a | b, [type] and {field: type}",
 		node.Line, text, finding.Suggest(text, scalarKinds), strings.Join(scalarKinds, ", "))

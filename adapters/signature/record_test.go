@@ -16,8 +16,8 @@ func TestNotation(t *testing.T) {
 	err := yaml.Unmarshal([]byte(`
 sku: String
 unit: EA | KG
-note?: string
-lines: [{price: decimal, "due?": date}]
+optional note: string
+lines: [{price: decimal, optional due: date}]
 `), &record)
 	if err != nil {
 		t.Fatal(err)
@@ -40,13 +40,13 @@ lines: [{price: decimal, "due?": date}]
 
 func TestMistakesNameTheLineAndRemedy(t *testing.T) {
 	for text, want := range map[string]string{
-		"a: string\nb: decimel":  `line 2: unknown type "decimel" (did you mean "decimal"?)`,
-		"a: string?":             "follows its name",
-		"a: [string, integer]":   "one type of its items",
-		"a: string\na?: integer": "line 2: the field a is declared twice",
-		"1st: string":            "cannot name a field",
-		"[string]":               "expected fields",
-		"a: &self {b: *self}":    "contains itself",
+		"a: string\nb: decimel":          `line 2: unknown type "decimel" (did you mean "decimal"?)`,
+		"a: string?":                     "mark the field",
+		"a: [string, integer]":           "one type of its items",
+		"a: string\noptional a: integer": "line 2: the field a is declared twice",
+		"1st: string":                    "cannot name a field",
+		"[string]":                       "expected fields",
+		"a: &self {b: *self}":            "contains itself",
 	} {
 		err := yaml.Unmarshal([]byte(text), new(signature.Record))
 		if err == nil || !strings.Contains(err.Error(), want) {
