@@ -32,12 +32,12 @@ func IsPostgres(location string) bool {
 // A PostgreSQL connection fails once the server has been silent for longer than silence.
 func OpenDB(location string, silence time.Duration) (*sql.DB, error) {
 	if IsPostgres(location) {
-		return openPostgres(location, silence)
+		return openPostgres(location, silence, nil)
 	}
 	return openSQLite(location)
 }
 
-func openPostgres(location string, silence time.Duration) (*sql.DB, error) {
+func openPostgres(location string, silence time.Duration, adjust func(*pq.Config)) (*sql.DB, error) {
 	parsed, err := url.Parse(location)
 	if err != nil {
 		return nil, errors.New("the database URL is malformed; write postgres://user:password@host/database, " +
@@ -53,6 +53,9 @@ func openPostgres(location string, silence time.Duration) (*sql.DB, error) {
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = connectTimeout
+	}
+	if adjust != nil {
+		adjust(&config)
 	}
 	connector, err := pq.NewConnectorConfig(config)
 	if err != nil {

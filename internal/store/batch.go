@@ -1,0 +1,184 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// ErrFenced means that another server has opened the database since, so this one can write no more.
+var ErrFenced = errors.New("another castile server has taken over the database")
+
+// A bulk is a statement that takes any number of rows in the place of its ? mark.
+type bulk struct {
+	sql   string
+	width int
+}
+
+// Within a batch, writes happen in this order, so a row may be added and removed in one.
+const (
+	putInstance = iota
+	addStep
+	openIncident
+	closeIncident
+	openWork
+	closeWork
+	openWait
+	closeWait
+	addMessage
+	consumeMessage
+	putSchedule
+	bulkCount
+)
+
+var bulks = [bulkCount]bulk{
+	putInstance: {`INSERT INTO instances (id, process, version, status, busy, wake_at, request_key, started_by, parent, created_at, changed_at)
+		VALUES ? ON CONFLICT (id) DO UPDATE
+		SET status = excluded.status, busy = excluded.busy, wake_at = excluded.wake_at, changed_at = excluded.changed_at`, 11},
+	addStep:        {`INSERT INTO steps (instance, seq, at, snapshot, state, events, wire) VALUES ?`, 7},
+	openIncident:   {`INSERT INTO incidents (` + incidentColumns + `) VALUES ?`, 9},
+	closeIncident:  {`DELETE FROM incidents WHERE (instance, number) IN (?)`, 2},
+	openWork:       {`INSERT INTO work (` + workColumns + `) VALUES ?`, 7},
+	closeWork:      {`DELETE FROM work WHERE (instance, number) IN (?)`, 2},
+	openWait:       {`INSERT INTO waits (instance, number, kind, name, key, opened_at) VALUES ?`, 6},
+	closeWait:      {`DELETE FROM waits WHERE (instance, number) IN (?)`, 2},
+	addMessage:     {`INSERT INTO messages (id, kind, name, key, payload, pending, received_at) VALUES ? ON CONFLICT (id) DO NOTHING`, 7},
+	consumeMessage: {`UPDATE messages SET pending = FALSE, payload = NULL WHERE id IN (?)`, 1},
+	putSchedule: {`INSERT INTO schedules (process, activity, timer, fired, last_at) VALUES ? ON CONFLICT (process, activity) DO UPDATE
+		SET timer = excluded.timer, fired = excluded.fired, last_at = excluded.last_at`, 5},
+}
+
+// A Batch collects writes that Commit makes durable together. The zero Batch is empty.
+type Batch struct {
+	args       [bulkCount][]any
+	instanceAt map[string]int // an upsert may name a row only once
+	bytes      int
+}
+
+// Bytes estimates the memory that the batch holds.
+func (b *Batch) Bytes() int { return b.bytes }
+
+// Reset empties the batch and keeps its room.
+func (b *Batch) Reset() {
+	for i := range b.args {
+		clear(b.args[i])
+		b.args[i] = b.args[i][:0]
+	}
+	clear(b.instanceAt)
+	b.bytes = 0
+}
+
+func (b *Batch) add(kind int, row ...any) {
+	b.args[kind] = append(b.args[kind], row...)
+	b.bytes += 32 * len(row)
+}
+
+// Commit writes the batch in one transaction. After an error, whether it was written is unknown,
+// and the only safe move is to call Commit again with the same batch: it is then written exactly once.
+func (s *Store) Commit(ctx context.Context, b *Batch) error {
+	chunks, err := s.prepare(ctx, b)
+	if err != nil {
+		return err
+	}
+	err = s.transact(ctx, func(tx *sql.Tx) error {
+		if fresh, err := s.claimBatch(ctx, tx); !fresh {
+			return err
+		}
+		for _, c := range chunks {
+			if _, err := tx.StmtContext(ctx, c.statement).ExecContext(ctx, c.args...); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err == nil {
+		s.batch++
+	}
+	return err
+}
+
+// claimBatch reports false, with no error, for a batch that an earlier try did commit.
+func (s *Store) claimBatch(ctx context.Context, tx *sql.Tx) (fresh bool, err error) {
+	claim, err := tx.StmtContext(ctx, s.statements[claimKey]).ExecContext(ctx, s.epoch, s.batch)
+	if err != nil {
+		return false, err
+	}
+	if claimed, err := claim.RowsAffected(); claimed == 1 || err != nil {
+		return err == nil, err
+	}
+	var epoch, batch int64
+	if err := tx.QueryRowContext(ctx, `SELECT epoch, batch FROM writer`).Scan(&epoch, &batch); err != nil {
+		return false, err
+	}
+	if epoch != s.epoch {
+		return false, ErrFenced
+	}
+	if batch != s.batch+1 {
+		return false, fmt.Errorf("%w: it holds batch %d, and this server wrote %d", ErrFenced, batch, s.batch)
+	}
+	return false, nil
+}
+
+type statementKey struct{ kind, rows int }
+
+var claimKey = statementKey{kind: -1}
+
+type chunk struct {
+	statement *sql.Stmt
+	args      []any
+}
+
+// prepare runs before the transaction, which will hold the only connection.
+func (s *Store) prepare(ctx context.Context, b *Batch) ([]chunk, error) {
+	if _, err := s.statement(ctx, claimKey); err != nil {
+		return nil, err
+	}
+	// Rows share a statement to save round trips, of which SQLite has none.
+	rowsAtOnce := 1
+	if s.postgres {
+		rowsAtOnce = 64
+	}
+	var chunks []chunk
+	for kind, all := range b.args {
+		width := bulks[kind].width
+		for args := range slices.Chunk(all, rowsAtOnce*width) {
+			statement, err := s.statement(ctx, statementKey{kind, len(args) / width})
+			if err != nil {
+				return nil, err
+			}
+			chunks = append(chunks, chunk{statement, args})
+		}
+	}
+	return chunks, nil
+}
+
+func (s *Store) statement(ctx context.Context, key statementKey) (*sql.Stmt, error) {
+	if statement, ok := s.statements[key]; ok {
+		return statement, nil
+	}
+	text := `UPDATE writer SET batch = batch + 1 WHERE epoch = $1 AND batch = $2`
+	if key != claimKey {
+		text = bulks[key.kind].forRows(key.rows)
+	}
+	statement, err := s.writes.PrepareContext(ctx, text)
+	if err == nil {
+		s.statements[key] = statement
+	}
+	return statement, err
+}
+
+func (b bulk) forRows(count int) string {
+	rows := make([]string, count)
+	marks := make([]string, b.width)
+	for row := range rows {
+		for column := range marks {
+			marks[column] = "$" + strconv.Itoa(row*b.width+column+1)
+		}
+		rows[row] = "(" + strings.Join(marks, ", ") + ")"
+	}
+	return strings.Replace(b.sql, "?", strings.Join(rows, ", "), 1)
+}

@@ -1,0 +1,80 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/lib/pq"
+)
+
+// ErrInUse is the error for a database that another server has open.
+var ErrInUse = errors.New("another castile server is using it; stop that one, or give this one its own --db")
+
+// lockPatience covers a restart that overtakes the exit of the server before it.
+const lockPatience = 2 * time.Second
+
+func (s *Store) connectSQLite(ctx context.Context, path string) (err error) {
+	if s.writes, err = openSQLite(path, "journal_mode(WAL)", "synchronous(FULL)", "wal_autocheckpoint(10000)"); err != nil {
+		return err
+	}
+	if s.reads, err = openSQLite(path, "query_only(1)"); err != nil {
+		return err
+	}
+	// The file holds business data and password hashes; SQLite gives its journal the same mode.
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return err
+	}
+	if err := file.Close(); err != nil {
+		return err
+	}
+	if path, err = filepath.EvalSymlinks(path); err != nil {
+		return err
+	}
+	lock := flock.New(path + ".lock")
+	s.unlock = lock.Close
+	return await(ctx, lock.TryLock)
+}
+
+func (s *Store) connectPostgres(ctx context.Context, url string) (err error) {
+	s.writes, err = openPostgres(url, silenceTimeout, func(config *pq.Config) {
+		config.BinaryParameters = true
+		config.Options += " -c enable_seqscan=off" // a plan made while a table was empty must not scan it once it is full
+	})
+	if err != nil {
+		return err
+	}
+	if s.reads, err = openPostgres(url, silenceTimeout, nil); err != nil {
+		return err
+	}
+	// The lock lasts as long as this connection. Should that break, the epoch still keeps two writers apart.
+	holder, err := s.reads.Conn(ctx)
+	if err != nil {
+		return fmt.Errorf("cannot connect: %w", err)
+	}
+	s.unlock = func() error {
+		_ = holder.Close()
+		return nil
+	}
+	return await(ctx, func() (locked bool, err error) {
+		err = holder.QueryRowContext(ctx, `SELECT pg_try_advisory_lock(hashtext('castile.' || current_schema()))`).Scan(&locked)
+		return locked, err
+	})
+}
+
+func await(ctx context.Context, tryLock func() (bool, error)) error {
+	for deadline := time.Now().Add(lockPatience); ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+		if locked, err := tryLock(); locked || err != nil {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return ErrInUse
+		}
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,92 @@
+package store
+
+import (
+	"context"
+	"strconv"
+	"time"
+)
+
+// An Instance is what can be known of one without reading its steps.
+type Instance struct {
+	ID, Process string
+	Version     int64
+	Status      string
+	Busy        bool      // it has calls to make, so it must be loaded after a restart
+	WakeAt      time.Time // of its earliest timer
+	RequestKey  string    // unique for its Process and StartedBy, if set; not read back
+	StartedBy   string
+	Parent      string
+	CreatedAt   time.Time
+	ChangedAt   time.Time
+}
+
+const instanceColumns = `id, process, version, status, busy, wake_at, started_by, parent, created_at, changed_at`
+
+func (i *Instance) columns() []any {
+	return []any{&i.ID, &i.Process, &i.Version, &i.Status, &i.Busy, timeColumn{&i.WakeAt}, &i.StartedBy, &i.Parent,
+		timeColumn{&i.CreatedAt}, timeColumn{&i.ChangedAt}}
+}
+
+// PutInstance adds an instance, or updates its Status, Busy, WakeAt and ChangedAt.
+func (b *Batch) PutInstance(i *Instance) {
+	var key any
+	if i.RequestKey != "" {
+		key = indexKey(i.RequestKey)
+	}
+	row := []any{i.ID, i.Process, i.Version, i.Status, i.Busy, micros(i.WakeAt), key, i.StartedBy, i.Parent,
+		micros(i.CreatedAt), micros(i.ChangedAt)}
+	if at, ok := b.instanceAt[i.ID]; ok {
+		copy(b.args[putInstance][at:], row)
+		return
+	}
+	if b.instanceAt == nil {
+		b.instanceAt = map[string]int{}
+	}
+	b.instanceAt[i.ID] = len(b.args[putInstance])
+	b.add(putInstance, row...)
+}
+
+// Instance returns one instance, or ErrNotFound.
+func (s *Store) Instance(ctx context.Context, id string) (Instance, error) {
+	return queryOne(ctx, s, (*Instance).columns, `SELECT `+instanceColumns+` FROM instances WHERE id = $1`, text(id))
+}
+
+// Requested returns the id of the instance that was started with a request key, or ErrNotFound.
+func (s *Store) Requested(ctx context.Context, process, startedBy, key string) (string, error) {
+	return queryOne(ctx, s, itself[string],
+		`SELECT id FROM instances WHERE process = $1 AND started_by = $2 AND request_key = $3`, process, startedBy, indexKey(key))
+}
+
+// InstanceFilter selects a page of instances. An empty field selects all.
+type InstanceFilter struct {
+	Process, Status, StartedBy string
+	Before                     string // the last id of the page before
+	Limit                      int
+}
+
+// Instances lists instances, newest first.
+func (s *Store) Instances(ctx context.Context, want InstanceFilter) ([]Instance, error) {
+	var f filter
+	f.match("process", want.Process)
+	f.match("status", want.Status)
+	f.match("started_by", want.StartedBy)
+	if want.Status != "" && want.Status != "running" && want.Status != "completed" {
+		f.require(`status NOT IN ('running', 'completed')`) // SQLite uses a partial index only if its condition is spelled out
+	}
+	if want.Before != "" {
+		f.require("id < ?", text(want.Before))
+	}
+	return query(ctx, s, (*Instance).columns,
+		`SELECT `+instanceColumns+` FROM instances`+f.where()+` ORDER BY id DESC LIMIT `+strconv.Itoa(want.Limit), f.args...)
+}
+
+// BusyInstances returns the ids, after the given one, of instances that have calls to make.
+func (s *Store) BusyInstances(ctx context.Context, after string, limit int) ([]string, error) {
+	return query(ctx, s, itself[string], `SELECT id FROM instances WHERE busy AND id > $1 ORDER BY id LIMIT $2`, after, limit)
+}
+
+// NextToWake returns the instances whose timers are due soonest.
+func (s *Store) NextToWake(ctx context.Context, limit int) ([]Instance, error) {
+	return query(ctx, s, (*Instance).columns,
+		`SELECT `+instanceColumns+` FROM instances WHERE wake_at IS NOT NULL ORDER BY wake_at LIMIT $1`, limit)
+}

@@ -1,0 +1,89 @@
+package store
+
+import (
+	"context"
+	"strconv"
+	"time"
+)
+
+// An Item names an incident, a piece of work or a wait within its instance.
+type Item struct {
+	Instance string
+	Number   int
+}
+
+// An Incident is an open incident. Closed ones live on in their instance's history.
+type Incident struct {
+	Item
+	Kind, Process, Activity, Message, Call string
+	NotBefore, OpenedAt                    time.Time
+}
+
+// Work is an open task or decision.
+type Work struct {
+	Item
+	Process, Activity, Name, Performer string
+	OpenedAt                           time.Time
+}
+
+const (
+	incidentColumns = `instance, number, kind, process, activity, message, call_id, not_before, opened_at`
+	workColumns     = `instance, number, process, activity, name, performer, opened_at`
+)
+
+// OpenIncident lists an incident.
+func (b *Batch) OpenIncident(i Incident) {
+	b.add(openIncident, i.Instance, i.Number, i.Kind, i.Process, i.Activity, text(i.Message), i.Call, micros(i.NotBefore), micros(i.OpenedAt))
+}
+
+// CloseIncident takes an incident off the list.
+func (b *Batch) CloseIncident(i Item) { b.add(closeIncident, i.Instance, i.Number) }
+
+// OpenWork lists a piece of work.
+func (b *Batch) OpenWork(w Work) {
+	b.add(openWork, w.Instance, w.Number, w.Process, w.Activity, text(w.Name), text(w.Performer), micros(w.OpenedAt))
+}
+
+// CloseWork takes a piece of work off the list.
+func (b *Batch) CloseWork(i Item) { b.add(closeWork, i.Instance, i.Number) }
+
+// ItemFilter selects a page of incidents or work, oldest instance first. An empty field selects all.
+type ItemFilter struct {
+	Instance, Process, Activity string
+	Kind                        string // of an incident
+	Performer                   string // of work
+	After                       Item   // the last of the page before
+	Limit                       int
+}
+
+func (want ItemFilter) clauses() (string, []any) {
+	var f filter
+	f.match("instance", want.Instance)
+	f.match("process", want.Process)
+	f.match("activity", want.Activity)
+	f.match("kind", want.Kind)
+	f.match("performer", want.Performer)
+	f.require("(instance, number) > (?, ?)", text(want.After.Instance), want.After.Number)
+	return f.where() + ` ORDER BY instance, number LIMIT ` + strconv.Itoa(want.Limit), f.args
+}
+
+// Incidents lists open incidents.
+func (s *Store) Incidents(ctx context.Context, want ItemFilter) ([]Incident, error) {
+	clauses, args := want.clauses()
+	return query(ctx, s, func(i *Incident) []any {
+		return []any{&i.Instance, &i.Number, &i.Kind, &i.Process, &i.Activity, &i.Message, &i.Call, timeColumn{&i.NotBefore}, timeColumn{&i.OpenedAt}}
+	}, `SELECT `+incidentColumns+` FROM incidents`+clauses, args...)
+}
+
+// Work lists open work.
+func (s *Store) Work(ctx context.Context, want ItemFilter) ([]Work, error) {
+	clauses, args := want.clauses()
+	return query(ctx, s, func(w *Work) []any {
+		return []any{&w.Instance, &w.Number, &w.Process, &w.Activity, &w.Name, &w.Performer, timeColumn{&w.OpenedAt}}
+	}, `SELECT `+workColumns+` FROM work`+clauses, args...)
+}
+
+// CountIncidents returns the number of open incidents.
+func (s *Store) CountIncidents(ctx context.Context) (int64, error) {
+	return queryOne(ctx, s, itself[int64], `SELECT count(*) FROM incidents`)
+}
