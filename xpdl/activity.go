@@ -63,6 +63,7 @@ type Activity struct {
 	Limit                     Expr // how long it should take; overrunning it interrupts nothing
 
 	Fields      []*Field // local to the activity
+	Form        []FormField
 	Assignments []Assignment
 	Loop        *Loop
 	Deadlines   []Deadline
@@ -85,6 +86,13 @@ type Activity struct {
 
 	Lane   *Lane
 	Bounds *Bounds // nil if the file does not place it
+}
+
+// A FormField is a data field that a person sees (In) or sets (Out). Only some producers list them.
+type FormField struct {
+	ID       string
+	Mode     Mode
+	Required bool
 }
 
 // A Call is a Tool or TaskApplication.
@@ -222,5 +230,5 @@ type Transition struct {
 	Exception   string // the name that an Exception exit catches; Condition is then empty
 	Assignments []Assignment
 
-	Points []Point // bend points, and often the two ends, in the coordinates of From's Bounds
+	Points []Point // bend points, and often the two ends, measured from the diagram's corner
 }

@@ -1,5 +1,11 @@
 package xpdl
 
+import (
+	"slices"
+
+	"castile/finding"
+)
+
 // names indexes what a package or process declares. The first declaration of an id wins.
 type names struct {
 	types        map[string]*TypeDeclaration
@@ -7,6 +13,55 @@ type names struct {
 	applications map[string]*Application
 	fields       map[string]*Field
 	processes    map[string]*Process
+}
+
+type identified interface {
+	comparable
+	element() *Element
+}
+
+func (e *Element) element() *Element { return e }
+
+// byID indexes the first item that has each id. An item with no id cannot be referred to.
+func byID[T identified](items []T) map[string]T {
+	index := make(map[string]T, len(items))
+	for _, item := range slices.Backward(items) {
+		index[item.element().ID] = item
+	}
+	delete(index, "")
+	return index
+}
+
+// uniquely is byID, reporting the items that an earlier one hides.
+func uniquely[T identified](r *reader, items []T, severity finding.Severity, what string) map[string]T {
+	index := byID(items)
+	for _, item := range items {
+		e := item.element()
+		if first, ok := index[e.ID]; !ok {
+			r.findings.Add(finding.Warning, "incomplete", e.Pos, "the %s has no Id, so nothing can use it; give it one", what)
+		} else if first != item {
+			r.findings.Add(severity, "duplicate-id", e.Pos,
+				"the %s %q is already declared at line %d, and that one is used; rename or remove this one", what, e.ID, first.element().Pos.Line)
+		}
+	}
+	return index
+}
+
+func (p *Package) index(r *reader) {
+	p.names = names{
+		types:        uniquely(r, p.Types, finding.Warning, "type"),
+		participants: uniquely(r, p.Participants, finding.Info, "participant"),
+		applications: uniquely(r, p.Applications, finding.Warning, "application"),
+		fields:       uniquely(r, p.Fields, finding.Warning, "data field"),
+		processes:    uniquely(r, p.Processes, finding.Error, "process"),
+	}
+	for _, process := range p.Processes {
+		process.names = names{
+			participants: uniquely(r, process.Participants, finding.Info, "participant"),
+			applications: uniquely(r, process.Applications, finding.Warning, "application"),
+			fields:       uniquely(r, slices.Concat(process.Parameters, process.Fields), finding.Warning, "data field"),
+		}
+	}
 }
 
 // find looks in the package, then in what it imports, nearest first. A packageRef narrows the search to that package.

@@ -1,0 +1,44 @@
+package xpdl
+
+import (
+	"regexp"
+	"strconv"
+)
+
+// bizagi is Bizagi Modeler.
+var bizagi = &dialect{
+	name:     "bizagi",
+	vendors:  []string{"bizagi"},
+	marks:    []string{"BizAgi", "Bizagi"},
+	adapt:    []func(*reader){bizagiNames, func(r *reader) { r.demoteLabels(isProse) }, bizagiLanes},
+	cosmetic: regexp.MustCompile(`^(RuntimeProperties|ItemElementName|TextDirection|Formatting|Modifications)$`),
+}
+
+var dotNetEscape = regexp.MustCompile(`_x[0-9A-Fa-f]{4}_`)
+
+// bizagiNames undoes .NET's escaping of XML names, as in "Go_x0020_on".
+func bizagiNames(r *reader) {
+	for _, a := range r.pkg.activities() {
+		if a.Event == nil {
+			continue
+		}
+		for _, t := range a.Event.Triggers {
+			t.Name = dotNetEscape.ReplaceAllStringFunc(t.Name, func(escape string) string {
+				code, _ := strconv.ParseUint(escape[2:6], 16, 16) // the pattern admits only hex digits
+				return string(rune(code))
+			})
+		}
+	}
+}
+
+// bizagiLanes measures lanes from the diagram's corner. Bizagi measures them from their pool's.
+func bizagiLanes(r *reader) {
+	for _, pool := range r.pkg.Pools {
+		for _, lane := range pool.Lanes {
+			if pool.Bounds != nil && lane.Bounds != nil {
+				lane.Bounds.X += pool.Bounds.X
+				lane.Bounds.Y += pool.Bounds.Y
+			}
+		}
+	}
+}

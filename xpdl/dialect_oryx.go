@@ -1,0 +1,22 @@
+package xpdl
+
+import "regexp"
+
+// oryx is the Oryx editor, from which Signavio grew.
+var oryx = &dialect{
+	name:     "oryx",
+	vendors:  []string{"hasso plattner", "oryx", "signavio"},
+	marks:    []string{"Oryx", "Signavio"},
+	adapt:    []func(*reader){oryxTimers, func(r *reader) { r.demoteLabels(isProse) }},
+	cosmetic: regexp.MustCompile(`^(activitytype|showcaption|showdiamondmarker|bgcolor)$`),
+}
+
+// oryxTimers reads Oryx's own spelling of a timer's attributes.
+func oryxTimers(r *reader) {
+	for _, a := range r.pkg.activities() {
+		t, n := a.Trigger(TimerTrigger), eventNode(r.node(&a.Element)).child("TriggerTimer")
+		if t != nil && t.Time.Text == "" && n != nil {
+			t.Time, t.Cycle = r.exprAt(n, n.attr("TimerCycle", "TimerDate")), n.attr("TimerCycle") != ""
+		}
+	}
+}
