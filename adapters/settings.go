@@ -12,7 +12,7 @@ const (
 	DefaultTimeout      = 30 * time.Second
 	DefaultConcurrency  = 64
 	DefaultMaxReplySize = 64 << 20
-	DefaultIdleTimeout  = 2 * time.Second
+	DefaultIdleTimeout  = time.Second
 	DefaultCooldown     = 30 * time.Second
 	DefaultTimestampTTL = 5 * time.Minute
 )
