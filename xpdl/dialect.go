@@ -56,6 +56,8 @@ func collectMarks(n *node, marks map[string]bool) {
 		if name == "MadeBy" || name == "EDITING_TOOL" || name == "CreatedBy" {
 			marks[name+"="+n.value()] = true
 		}
+	case n.is("Activity") && strings.HasPrefix(n.attr("Id"), "oryx_"):
+		marks["Oryx"] = true
 	case n.is("NodeGraphicsInfo"):
 		marks[n.attr("ToolId")] = true
 	}

@@ -8,7 +8,7 @@ var oryx = &dialect{
 	vendors:  []string{"hasso plattner", "oryx", "signavio"},
 	marks:    []string{"Oryx", "Signavio"},
 	adapt:    []func(*reader){oryxTimers, func(r *reader) { r.demoteLabels(isProse) }},
-	cosmetic: regexp.MustCompile(`^(activitytype|showcaption|showdiamondmarker|bgcolor)$`),
+	cosmetic: regexp.MustCompile(`^(activitytype|showdiamondmarker|bgcolor)$`),
 }
 
 // oryxTimers reads Oryx's own spelling of a timer's attributes.

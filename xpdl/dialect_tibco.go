@@ -54,6 +54,10 @@ func tibcoActivities(r *reader) {
 				t.Name = cmp.Or(t.Name, t.Operation.Name)
 			}
 		}
+		if mappings := eventNode(n).child("ResultError").vendor("CatchErrorMappings"); mappings != nil {
+			r.findings.Add(finding.Warning, "vendor-mapping", mappings.pos,
+				"the error's code and detail are not copied into data fields; read `fault` on the path that follows")
+		}
 		for _, script := range n.vendor("Audit").all("AuditEvent") {
 			r.reportHook(p, a, script.pos, "the "+script.attr("Type")+" script")
 		}

@@ -8,32 +8,46 @@ import (
 	"castile/finding"
 )
 
-// A graphBuilder joins one process's activities and transitions, and reports those that do not fit.
+// A graphBuilder joins activities with transitions, and reports those that do not fit.
 type graphBuilder struct {
 	*reader
-	process       *Process
 	inFlow        map[*Flow]map[string]*Activity
 	flowsOf       map[string][]*Flow      // by activity id
 	twins         map[*Activity]*Activity // the second activity that has the key's id
-	transitionIDs uniqueIDs
+	transitionIDs map[*Flow]uniqueIDs     // shared by the flows of a process
 }
 
-func newGraphBuilder(r *reader, p *Process) *graphBuilder {
-	return &graphBuilder{
-		reader: r, process: p, inFlow: map[*Flow]map[string]*Activity{}, flowsOf: map[string][]*Flow{},
-		twins: map[*Activity]*Activity{}, transitionIDs: uniqueIDs{},
+// connect reads the transitions. It needs every activity of the file, because some tools write all their
+// transitions in the main process, wherever the activities are.
+func (r *reader) connect() {
+	g := &graphBuilder{r, map[*Flow]map[string]*Activity{}, map[string][]*Flow{}, map[*Activity]*Activity{}, map[*Flow]uniqueIDs{}}
+	for _, p := range r.pkg.Processes {
+		ids := uniqueIDs{}
+		for _, flow := range p.Flows() {
+			g.transitionIDs[flow] = ids
+			g.addActivities(flow)
+		}
 	}
+	for _, p := range r.pkg.Processes {
+		for flow, holder := range r.flows(p) {
+			for _, n := range holder.list("Transitions", "Transition") {
+				p.Written.Transitions++
+				g.addTransition(flow, r.readTransition(n), n.attr("From"), n.attr("To"))
+			}
+		}
+	}
+	g.orderExits()
 }
 
-func (g *graphBuilder) addActivities(flow *Flow, activities []*Activity) {
-	first := byID(activities)
-	flow.Activities, g.inFlow[flow] = activities, first
+func (g *graphBuilder) addActivities(flow *Flow) {
+	first := byID(flow.Activities)
+	g.inFlow[flow] = first
 	taken := uniqueIDs{}
 	for id := range first {
 		taken[id] = 1
 		g.flowsOf[id] = append(g.flowsOf[id], flow)
 	}
-	for _, a := range activities {
+	for _, a := range flow.Activities {
 		original := first[a.ID]
 		if original == a {
 			continue
@@ -70,7 +84,7 @@ func (g *graphBuilder) addTransition(flow *Flow, t *Transition, from, to string)
 		}
 	}
 	written := t.ID
-	if t.ID = g.transitionIDs.claim(cmp.Or(written, from+"-"+to)); written != "" && t.ID != written {
+	if t.ID = g.transitionIDs[flow].claim(cmp.Or(written, from+"-"+to)); written != "" && t.ID != written {
 		g.findings.Add(finding.Info, "duplicate-id", t.Pos,
 			"another transition has the id %q, so this one is called %q; give it an id of its own", written, t.ID)
 	}
@@ -84,12 +98,13 @@ func (f *Flow) connect(t *Transition) {
 
 // orderExits applies TransitionRefs, and settles each activity's gateways now that its transitions are known.
 func (g *graphBuilder) orderExits() {
-	for a := range g.process.activities() {
+	for _, a := range g.pkg.activities() {
 		n := g.node(&a.Element)
 		var join, split *node
 		for _, restriction := range n.list("TransitionRestrictions", "TransitionRestriction") {
 			join, split = cmp.Or(join, restriction.child("Join")), cmp.Or(split, restriction.child("Split"))
 		}
+		join.child("TransitionRefs").settle()
 		refs := split.list("TransitionRefs", "TransitionRef")
 		fromEnd := map[string]int{} // so that an exit which is not listed, at 0, sorts last
 		for i, ref := range slices.Backward(refs) {

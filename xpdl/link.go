@@ -76,7 +76,7 @@ func (r *reader) breakTypeCycles() {
 		}
 		if d != nil && walkOf[d] == i+1 {
 			d.Type.Declaration = nil
-			r.findings.Add(finding.Error, "recursive-type", d.Pos, "the type %q is declared as itself; give it a definition", d.ID)
+			r.findings.Add(finding.Warning, "recursive-type", d.Pos, "the type %q is declared as itself, so it accepts any value; give it a definition", d.ID)
 		}
 	}
 }

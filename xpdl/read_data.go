@@ -3,6 +3,7 @@ package xpdl
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"castile/finding"
@@ -19,6 +20,21 @@ func (r *reader) readParameters(owner *node) []*Field {
 		f := r.readField(n)
 		f.Mode = choose(r, n, "Mode", modes, In)
 		return f
+	})
+}
+
+// mergeIntoParameters removes the data fields that only restate a parameter, as Shark and Joget want them to.
+func mergeIntoParameters(fields, parameters []*Field) []*Field {
+	declared := byID(parameters)
+	return slices.DeleteFunc(fields, func(f *Field) bool {
+		p := declared[f.ID]
+		if p == nil || p.Type.Kind != f.Type.Kind {
+			return false
+		}
+		if p.Initial.Text == "" {
+			p.Initial, p.Literal = f.Initial, f.Literal
+		}
+		return true
 	})
 }
 

@@ -2,6 +2,7 @@ package xpdl
 
 import (
 	"cmp"
+	"iter"
 	"regexp"
 	"strings"
 
@@ -45,6 +46,7 @@ func (r *reader) readPackage() {
 	p.Pools = each(n.list("Pools", "Pool"), r.readPool)
 	globals := each(n.list("GlobalActivities", "Activity"), r.readActivity)
 	p.Processes = each(n.list("WorkflowProcesses", "WorkflowProcess"), r.readProcess)
+	r.connect()
 	p.MessageFlows = each(n.list("MessageFlows", "MessageFlow"), r.readMessageFlow)
 	r.readAnnotations(n)
 	r.copyReferencedTasks(globals)
@@ -86,7 +88,7 @@ func (r *reader) readProcess(n *node) *Process {
 	p := &Process{Package: r.pkg, Private: n.has("AccessLevel", "PRIVATE")}
 	r.element(&p.Element, n)
 	p.ID = cmp.Or(p.ID, p.Name, "process")
-	r.process, r.partners = p, map[string]*node{}
+	r.partners = map[string]*node{}
 	for _, link := range n.list("PartnerLinks", "PartnerLink") {
 		r.partners[link.settle().attr("Id")] = link
 	}
@@ -101,7 +103,7 @@ func (r *reader) readProcess(n *node) *Process {
 	}
 
 	p.Parameters = r.readParameters(n)
-	p.Fields = r.readFields(n)
+	p.Fields = mergeIntoParameters(r.readFields(n), p.Parameters)
 	p.Participants = r.readParticipants(n)
 	p.Applications = r.readApplications(n)
 	p.Assignments = r.readAssignments(n)
@@ -117,34 +119,31 @@ func (r *reader) durationUnit(header *node) string {
 	return choose(r, header, "DurationUnit", map[string]string{"Y": "Y", "M": "M", "D": "D", "H": "h", "S": "s"}, "")
 }
 
-// readFlows reads all the activities before any transition, since some tools write a block's transitions outside it.
+// readFlows reads the activities of a process and its sets. Their transitions wait for connect.
 func (r *reader) readFlows(p *Process, n *node) {
-	holders := []*node{n}
 	for _, setNode := range n.list("ActivitySets", "ActivitySet") {
 		set := &ActivitySet{TriggeredByEvent: setNode.flag("TriggeredByEvent")}
 		r.element(&set.Element, setNode)
-		p.Sets, holders = append(p.Sets, set), append(holders, setNode)
+		p.Sets = append(p.Sets, set)
 	}
-	g := newGraphBuilder(r, p)
-	for i, flow := range p.Flows() {
-		activities := each(holders[i].list("Activities", "Activity"), r.readActivity)
-		p.Written.Activities += len(activities)
-		g.addActivities(flow, activities)
-		if holders[i].flag("AdHoc") {
-			flow.AdHoc = &AdHoc{
-				Sequential: holders[i].has("AdHocOrdering", "Sequential"),
-				Until:      r.exprOrAttr(holders[i], "AdHocCompletionCondition"),
-			}
+	for flow, holder := range r.flows(p) {
+		flow.Activities = each(holder.list("Activities", "Activity"), r.readActivity)
+		p.Written.Activities += len(flow.Activities)
+		if holder.flag("AdHoc") {
+			flow.AdHoc = &AdHoc{Sequential: holder.has("AdHocOrdering", "Sequential"), Until: r.exprOrAttr(holder, "AdHocCompletionCondition")}
 		}
-		r.readAnnotations(holders[i])
+		r.readAnnotations(holder)
 	}
-	for i, flow := range p.Flows() {
-		for _, t := range holders[i].list("Transitions", "Transition") {
-			p.Written.Transitions++
-			g.addTransition(flow, r.readTransition(t), t.attr("From"), t.attr("To"))
+}
+
+// flows yields the flows of a process, each with the element that holds it.
+func (r *reader) flows(p *Process) iter.Seq2[*Flow, *node] {
+	return func(yield func(*Flow, *node) bool) {
+		more := yield(&p.Flow, r.node(&p.Element))
+		for i := 0; more && i < len(p.Sets); i++ {
+			more = yield(&p.Sets[i].Flow, r.node(&p.Sets[i].Element))
 		}
 	}
-	g.orderExits()
 }
 
 var conditionTypes = map[string]ConditionType{

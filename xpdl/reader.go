@@ -25,8 +25,7 @@ type reader struct {
 	lanes    map[string]*Lane
 	repeated map[string]*repeat
 
-	process  *Process // the one being read
-	partners map[string]*node
+	partners map[string]*node // the PartnerLinks of the process being read
 }
 
 func read(file string, data []byte) (*reader, error) {

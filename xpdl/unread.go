@@ -22,7 +22,7 @@ func isCosmetic(n *node) bool {
 }
 
 // cosmeticAttribute matches the extended attributes in which editors keep their own name and layout.
-var cosmeticAttribute = regexp.MustCompile(`(?i)^(JaWE_|EDITING_TOOL|(MadeBy|Version|Creator|CreatedBy|System|Build|RoutingType|ParticipantID|ParticipantVisualOrder)$)`)
+var cosmeticAttribute = regexp.MustCompile(`(?i)^(JaWE_|EDITING_TOOL|(showcaption|MadeBy|Version|Creator|CreatedBy|System|Build|RoutingType|ParticipantID|ParticipantVisualOrder)$)`)
 
 // reportUnread reports what no part of the importer looked at.
 func (r *reader) reportUnread(parent *node) {
