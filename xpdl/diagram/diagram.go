@@ -1,0 +1,202 @@
+// Package diagram draws an XPDL process as SVG, in BPMN notation.
+//
+// Every activity, transition and lane is a group with a data-id attribute and CSS classes, such as
+// "activity task user" or "transition exception", so that a page can overlay an instance's state on the drawing.
+package diagram
+
+import (
+	"slices"
+
+	"castile/xpdl"
+)
+
+// Options change how a process is drawn.
+type Options struct {
+	// Layout ignores the file's coordinates. Without it, they are ignored only if they are missing or useless.
+	Layout bool
+}
+
+// SVG draws the process, and below it each activity set in a panel of its own. The result has no script and refers to nothing outside it.
+func SVG(p *xpdl.Process, options Options) []byte {
+	panels := []*panel{newPanel(&p.Element, &p.Flow, poolOf(p), options)}
+	blocks := map[*xpdl.ActivitySet]string{}
+	for _, flow := range p.Flows() {
+		for _, a := range flow.Activities {
+			blocks[a.Set] = a.Name
+		}
+	}
+	for _, set := range p.Sets {
+		inner := newPanel(&set.Element, &set.Flow, nil, options)
+		if set.Name == "" && blocks[set] != "" {
+			inner.title = blocks[set]
+		}
+		panels = append(panels, inner)
+	}
+	return render(panels)
+}
+
+func poolOf(p *xpdl.Process) *xpdl.Pool {
+	if i := slices.IndexFunc(p.Package.Pools, func(pool *xpdl.Pool) bool { return pool.Process == p }); i >= 0 {
+		return p.Package.Pools[i]
+	}
+	return nil
+}
+
+// A panel is the drawing of one flow.
+type panel struct {
+	id, title string
+	bands     []band
+	shapes    []*shape // those that take a place of their own
+	extras    []*shape // those placed by another: boundary events, and starts and ends that the file only implies
+	edges     []*edge
+	labels    []label
+	shapeOf   map[*xpdl.Activity]*shape
+}
+
+// A shape is an activity, or an event that stands for a deadline or an implied start or end.
+type shape struct {
+	*xpdl.Activity
+	rect
+	implied bool   // it is no activity of the process
+	host    *shape // of a boundary event
+	guests  []*shape
+}
+
+// An edge is a transition, or an implied connection.
+type edge struct {
+	*xpdl.Transition // nil if implied
+	from, to         *shape
+	association      bool
+	path             []point
+}
+
+// A band is a pool or a lane.
+type band struct {
+	rect
+	class, id, name string
+	vertical        bool
+}
+
+func newPanel(owner *xpdl.Element, flow *xpdl.Flow, pool *xpdl.Pool, options Options) *panel {
+	p := &panel{id: owner.ID, title: owner.Label(), shapeOf: map[*xpdl.Activity]*shape{}}
+	p.addFlow(flow)
+	if options.Layout || !p.placeFromFile(pool) {
+		p.placeInLayers(flow, pool)
+	}
+	space := newSpace()
+	for _, s := range p.shapes {
+		s.seatGuests()
+		space.addShape(s)
+	}
+	for _, s := range p.extras {
+		space.addShape(s)
+	}
+	for _, b := range p.bands {
+		space.add(obstacle{rect: b.header()})
+	}
+	p.addImpliedEvents(flow, space)
+	p.route(space)
+	p.placeLabels(space)
+	return p
+}
+
+func (p *panel) addFlow(flow *xpdl.Flow) {
+	for _, a := range flow.Activities {
+		p.shapeOf[a] = &shape{Activity: a}
+	}
+	for _, a := range flow.Activities {
+		s := p.shapeOf[a]
+		if a.Event != nil && p.shapeOf[a.Event.AttachedTo] != nil {
+			p.attach(s, p.shapeOf[a.Event.AttachedTo])
+		} else {
+			p.shapes = append(p.shapes, s)
+		}
+	}
+	for _, a := range flow.Activities {
+		s, timers := p.shapeOf[a], map[string]*shape{}
+		for _, d := range a.Deadlines {
+			timer := impliedEvent(a, xpdl.IntermediateEvent)
+			timer.Event = &xpdl.Event{Interrupting: !d.Async, Triggers: []*xpdl.Trigger{{Kind: xpdl.TimerTrigger, Time: d.When}}}
+			timers[d.Exception] = timer
+			p.attach(timer, s)
+		}
+		for _, t := range a.Out {
+			e := &edge{Transition: t, from: s, to: p.shapeOf[t.To]}
+			if t.Type == xpdl.Exception && timers[t.Exception] != nil {
+				e.from = timers[t.Exception]
+			}
+			p.edges = append(p.edges, e)
+		}
+		if s.Trigger(xpdl.CompensationTrigger) != nil && s.host != nil && p.shapeOf[s.host.Compensation] != nil {
+			p.edges = append(p.edges, &edge{from: s, to: p.shapeOf[s.host.Compensation], association: true})
+		}
+	}
+}
+
+func impliedEvent(at *xpdl.Activity, kind xpdl.Kind) *shape {
+	return &shape{Activity: &xpdl.Activity{Element: xpdl.Element{ID: at.ID}, Kind: kind, Event: &xpdl.Event{}}, implied: true}
+}
+
+func (p *panel) attach(guest, host *shape) {
+	guest.host, host.guests = host, append(host.guests, guest)
+	p.extras = append(p.extras, guest)
+}
+
+// Sizes of shapes, in pixels.
+const (
+	taskWidth, taskHeight = 104.0, 60.0
+	eventSize, guestSize  = 32.0, 26.0
+	gatewaySize           = 42.0
+)
+
+// resize gives the shape its size, which for a task is at least enough for its name and its boundary events.
+func (s *shape) resize(width, height float64) {
+	switch {
+	case s.Event != nil:
+		s.w, s.h = eventSize, eventSize
+	case s.Kind == xpdl.Route:
+		s.w, s.h = gatewaySize, gatewaySize
+	default:
+		s.w = max(width, taskWidth, float64(len(s.guests))*(guestSize+6)+20)
+		s.h = max(height, taskHeight, float64(len(s.nameLines()))*lineHeight+26)
+	}
+}
+
+func (s *shape) nameLines() []string { return wrap(s.Label(), s.w-10, 5) }
+
+// seatGuests lines the boundary events up along the bottom edge, from the right.
+func (s *shape) seatGuests() {
+	for i, guest := range s.guests {
+		guest.rect = around(point{s.right() - 20 - float64(i)*(guestSize+6), s.bottom() + 3}, guestSize, guestSize)
+	}
+}
+
+// addImpliedEvents shows where a flow without start and end events begins and ends, wherever there is room.
+func (p *panel) addImpliedEvents(flow *xpdl.Flow, space *space) {
+	add := func(s *shape, kind xpdl.Kind, sides ...point) *shape {
+		for _, side := range sides {
+			at := around(s.port(side).plus(side.times(38)), guestSize, guestSize)
+			if space.cost(at.grown(8), nil) == 0 {
+				event := impliedEvent(s.Activity, kind)
+				event.rect, p.extras = at, append(p.extras, event)
+				space.addShape(event)
+				return event
+			}
+		}
+		return nil
+	}
+	for _, a := range flow.Starts {
+		if s := p.shapeOf[a]; a.Kind != xpdl.StartEvent {
+			if start := add(s, xpdl.StartEvent, west, north, south, east); start != nil {
+				p.edges = append(p.edges, &edge{from: start, to: s})
+			}
+		}
+	}
+	for _, s := range p.shapes {
+		if s.Ends && s.Kind != xpdl.EndEvent {
+			if end := add(s, xpdl.EndEvent, east, south, north, west); end != nil {
+				p.edges = append(p.edges, &edge{from: s, to: end})
+			}
+		}
+	}
+}
