@@ -1,0 +1,59 @@
+// Package access says who a caller is and what they may do.
+package access
+
+import (
+	"context"
+	"fmt"
+	"slices"
+)
+
+// A Right is a kind of thing that a user may do.
+type Right string
+
+// The rights.
+const (
+	Administer Right = "administer" // deploy and manage users; includes every other right
+	Operate    Right = "operate"    // see every instance, resolve incidents, read metrics
+	Start      Right = "start"      // start instances and see those, send messages, call published services
+	Work       Right = "work"       // see and complete people's tasks
+)
+
+var allRights = []Right{Administer, Operate, Start, Work}
+
+// A User is a caller who has signed in.
+type User struct {
+	Name   string  `json:"name"`
+	Rights []Right `json:"rights" enum:"administer,operate,start,work"`
+}
+
+// May reports whether the user has any of the rights.
+func (u User) May(rights ...Right) bool {
+	return slices.ContainsFunc(u.Rights, func(held Right) bool { return held == Administer || slices.Contains(rights, held) })
+}
+
+// Require returns a *Denial unless the user has one of the rights.
+func (u User) Require(rights ...Right) error {
+	if u.May(rights...) {
+		return nil
+	}
+	return &Denial{fmt.Sprintf("user %q lacks the right to %s; an administrator can grant it with `castile users set`", u.Name, rights[0])}
+}
+
+// MaySee reports whether the user may read an instance that startedBy started.
+func (u User) MaySee(startedBy string) bool { return u.May(Operate) || u.Name == startedBy }
+
+// A Denial is the error for a user who is known but not allowed.
+type Denial struct{ message string }
+
+func (d *Denial) Error() string { return d.message }
+
+type userKey struct{}
+
+// With returns a context that carries the user.
+func With(ctx context.Context, user User) context.Context { return context.WithValue(ctx, userKey{}, user) }
+
+// From returns the user that With stored, or else one with no name and no rights.
+func From(ctx context.Context) User {
+	user, _ := ctx.Value(userKey{}).(User)
+	return user
+}
