@@ -97,19 +97,18 @@ func namedValue(before []byte, name string, after []byte) (skip, length int) {
 	return skip, indexOrEnd(rest, bytes.IndexAny(rest, blanks+`&<>"',;}`))
 }
 
+// longestTag keeps the work linear on text whose tags never end.
+const longestTag = 4096
+
 // content finds an element's content, given what follows its name in the start tag.
 func (m markup) content(name string, after []byte) (skip, length int) {
-	end := bytes.IndexFunc(after, func(r rune) bool { return r == '>' || r == '<' || r == '&' && m.open != "<" })
-	if end < 0 || end > 0 && after[end-1] == '/' {
-		return 0, 0
+	tag, _, closed := bytes.Cut(after[:min(len(after), longestTag)], []byte(">"))
+	skip = len(tag) + 1
+	if end := bytes.Index(tag, []byte(m.close)); end >= 0 {
+		tag, closed, skip = tag[:end], true, end+len(m.close)
 	}
-	switch {
-	case bytes.HasPrefix(after[end:], []byte(m.close)):
-		skip = end + len(m.close)
-	case after[end] == '<':
+	if !closed || bytes.HasSuffix(tag, []byte("/")) {
 		return 0, 0
-	default: // the tag has attributes with escaped quotes, or its > is not escaped
-		skip = end + 1
 	}
 	content := after[skip:]
 	first := bytes.TrimLeft(content, blanks)
