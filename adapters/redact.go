@@ -108,6 +108,14 @@ func NewRedactor(secrets ...Secret) *Redactor {
 
 // Outcome redacts every part of o. The reply is the process's data, so it loses only echoes of distinct secrets.
 func (r *Redactor) Outcome(o *task.Outcome) {
+	r.Record(o)
+	if len(r.spellings) > 0 && (o.Response == nil || bytes.Contains(o.Response, []byte(Redacted))) {
+		r.reply(o)
+	}
+}
+
+// Record redacts every part of o but the reply and its headers.
+func (r *Redactor) Record(o *task.Outcome) {
 	o.Request, o.Response, o.Message = r.Bytes(o.Request), r.Bytes(o.Response), r.Text(o.Message)
 	for i, warning := range o.Warnings {
 		o.Warnings[i] = r.Text(warning)
@@ -120,9 +128,6 @@ func (r *Redactor) Outcome(o *task.Outcome) {
 			}
 			return r.Text(text)
 		})
-	}
-	if len(r.spellings) > 0 && (o.Response == nil || bytes.Contains(o.Response, []byte(Redacted))) {
-		r.reply(o)
 	}
 }
 

@@ -30,8 +30,8 @@ type Client struct {
 	dialer      *dialer
 	pool        pool
 	ntlm        *ntlm
-	guard       *loginGuard                   // nil without credentials
-	jar         atomic.Pointer[cookiejar.Jar] // nil until a cookie is set
+	guard       *loginGuard // nil without credentials
+	jar         Jar
 }
 
 // A Request is one message to send.
@@ -41,6 +41,7 @@ type Request struct {
 	Header http.Header // names go out as spelled; the map is not changed
 	Body   []byte
 	SendBy time.Time // nothing is written later; zero sets no limit
+	Jar    *Jar      // the client's own if nil
 	// RefusesLogin reports whether a response turns the credentials down. If nil, 401 and 403 do. It is called once.
 	RefusesLogin func(*Response) bool
 }
@@ -113,7 +114,7 @@ func (c *Client) Do(ctx context.Context, request *Request) (*Response, *task.Out
 		failure.Message = c.redactor.Text(failure.Message)
 		return nil, failure
 	}
-	c.keepCookies(request.URL, response)
+	cmp.Or(request.Jar, &c.jar).keep(request.URL, response)
 	refusesLogin := request.RefusesLogin
 	if refusesLogin == nil {
 		refusesLogin = (*Response).Unauthorized
@@ -149,7 +150,7 @@ func (c *Client) header(request *Request, home bool) http.Header {
 			override(header, name, texts)
 		}
 	}
-	for _, cookie := range c.Cookies(request.URL) {
+	for _, cookie := range cmp.Or(request.Jar, &c.jar).Cookies(request.URL) {
 		(&http.Request{Header: header}).AddCookie(cookie)
 	}
 	return header
@@ -177,24 +178,22 @@ func (c *Client) isHome(u *url.URL) bool {
 	return strings.EqualFold(address(u), address(home))
 }
 
+// A Jar holds the cookies of one session. The zero value is empty, and costs nothing until a cookie is set.
+type Jar struct{ jar atomic.Pointer[cookiejar.Jar] }
+
 // Cookies returns the cookies that a request to u would carry.
-func (c *Client) Cookies(u *url.URL) []*http.Cookie {
-	if jar := c.jar.Load(); jar != nil {
+func (j *Jar) Cookies(u *url.URL) []*http.Cookie {
+	if jar := j.jar.Load(); jar != nil {
 		return jar.Cookies(u)
 	}
 	return nil
 }
 
-// ForgetCookies empties the jar, so that a new login starts clean.
-func (c *Client) ForgetCookies() { c.jar.Store(nil) }
-
-func (c *Client) keepCookies(u *url.URL, response *Response) {
+func (j *Jar) keep(u *url.URL, response *Response) {
 	if len(response.Header["Set-Cookie"]) == 0 {
 		return
 	}
 	fresh, _ := cookiejar.New(nil) // it has no way to fail
-	c.jar.CompareAndSwap(nil, fresh)
-	if jar := c.jar.Load(); jar != nil {
-		jar.SetCookies(u, (&http.Response{Header: response.Header}).Cookies())
-	}
+	j.jar.CompareAndSwap(nil, fresh)
+	j.jar.Load().SetCookies(u, (&http.Response{Header: response.Header}).Cookies())
 }

@@ -265,6 +265,9 @@ func TestCookiesBelongToOneClient(t *testing.T) {
 		expect(t, client, task.Replied, want)
 	}
 	expect(t, connect(t, settings), task.Replied, "[]")
-	client.ForgetCookies()
-	expect(t, client, task.Replied, "[]")
+	apart := request(client)
+	apart.Jar = new(transport.Jar)
+	if got := attempt(t.Context(), client, apart); got.Message != "[]" || len(apart.Jar.Cookies(client.Endpoint())) != 1 {
+		t.Errorf("a session with its own jar sent %s", got.Message)
+	}
 }
