@@ -19,6 +19,8 @@ type dialect struct {
 	adapt []func(*reader) // after the standard elements are read, before references within the file are resolved
 	link  []func(*reader) // after references to other packages are resolved
 
+	onlyMarkedStarts bool // an activity that nothing leads to does not start by itself
+
 	cosmetic       *regexp.Regexp // names of elements and extended attributes that are not worth a finding
 	performerRules *regexp.Regexp // names of extended attributes that choose who does a step
 }
@@ -126,52 +128,4 @@ func (r *reader) rewriteExprs(rewrite func(string) string) {
 			apply(a.exprs()...)
 		}
 	}
-}
-
-// exprs returns the expressions of an activity and of its exits.
-func (a *Activity) exprs() []*Expr {
-	exprs := append(assignmentExprs(a.Assignments), &a.Script, &a.JoinCondition, &a.SplitCondition)
-	for _, t := range a.Out {
-		exprs = append(append(exprs, &t.Condition), assignmentExprs(t.Assignments)...)
-	}
-	for i := range a.Deadlines {
-		exprs = append(exprs, &a.Deadlines[i].When)
-	}
-	if a.Loop != nil {
-		exprs = append(exprs, &a.Loop.Condition, &a.Loop.Over, &a.Loop.Until)
-	}
-	messages := []*Message{a.Request, a.Reply}
-	if a.Event != nil {
-		for _, t := range a.Event.Triggers {
-			exprs, messages = append(exprs, &t.Time, &t.Condition), append(messages, t.Message)
-		}
-	}
-	for _, m := range messages {
-		if m != nil {
-			exprs = append(exprs, argumentExprs(m.Arguments)...)
-		}
-	}
-	for _, call := range a.Calls {
-		exprs = append(exprs, argumentExprs(call.Arguments)...)
-	}
-	if a.Subflow != nil {
-		exprs = append(exprs, argumentExprs(a.Subflow.Arguments)...)
-	}
-	return exprs
-}
-
-func assignmentExprs(assignments []Assignment) []*Expr {
-	var exprs []*Expr
-	for i := range assignments {
-		exprs = append(exprs, &assignments[i].Target, &assignments[i].Value)
-	}
-	return exprs
-}
-
-func argumentExprs(arguments []Argument) []*Expr {
-	var exprs []*Expr
-	for i := range arguments {
-		exprs = append(exprs, &arguments[i].Value)
-	}
-	return exprs
 }

@@ -10,7 +10,7 @@ var bizagi = &dialect{
 	name:     "bizagi",
 	vendors:  []string{"bizagi"},
 	marks:    []string{"BizAgi", "Bizagi"},
-	adapt:    []func(*reader){bizagiNames, func(r *reader) { r.demoteLabels(isProse) }, bizagiLanes},
+	adapt:    []func(*reader){bizagiNames, func(r *reader) { r.demoteLabels(isProse) }, moveLanesWithPools},
 	cosmetic: regexp.MustCompile(`^(RuntimeProperties|ItemElementName|TextDirection|Formatting|Modifications|.*Specified)$`),
 }
 
@@ -27,18 +27,6 @@ func bizagiNames(r *reader) {
 				code, _ := strconv.ParseUint(escape[2:6], 16, 16) // the pattern admits only hex digits
 				return string(rune(code))
 			})
-		}
-	}
-}
-
-// bizagiLanes measures lanes from the diagram's corner. Bizagi measures them from their pool's.
-func bizagiLanes(r *reader) {
-	for _, pool := range r.pkg.Pools {
-		for _, lane := range pool.Lanes {
-			if pool.Bounds != nil && lane.Bounds != nil {
-				lane.Bounds.X += pool.Bounds.X
-				lane.Bounds.Y += pool.Bounds.Y
-			}
 		}
 	}
 }

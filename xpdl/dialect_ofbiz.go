@@ -9,10 +9,11 @@ import (
 
 // ofbiz is the workflow engine that Apache OFBiz once had, which read XPDL 0.03.
 var ofbiz = &dialect{
-	name:     "ofbiz",
-	vendors:  []string{"ofbiz"},
-	adapt:    []func(*reader){ofbizServices, ofbizStarts},
-	cosmetic: regexp.MustCompile(`^(runAsUser|inheritPriority|canStart|limitAfterStart)$`),
+	name:             "ofbiz",
+	vendors:          []string{"ofbiz"},
+	adapt:            []func(*reader){ofbizServices, ofbizStarts},
+	onlyMarkedStarts: true,
+	cosmetic:         regexp.MustCompile(`^(runAsUser|inheritPriority|canStart|limitAfterStart)$`),
 }
 
 // ofbizServices declares an application for each tool, since a tool names an OFBiz service directly.

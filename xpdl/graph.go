@@ -2,7 +2,6 @@ package xpdl
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 
 	"castile/finding"
@@ -156,55 +155,6 @@ func (r *reader) readGateways(a *Activity, route, join, split *node) {
 	if text := cmp.Or(route.attr("OutgoingCondition"), split.attr("OutgoingCondition")); text != "" {
 		a.SplitCondition = r.exprAt(cmp.Or(route, split), text)
 	}
-}
-
-// activities yields those of the process and of its activity sets.
-func (p *Process) activities() iter.Seq[*Activity] {
-	return func(yield func(*Activity) bool) {
-		for _, flow := range p.Flows() {
-			for _, a := range flow.Activities {
-				if !yield(a) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// activities yields every activity in the file, with its process.
-func (p *Package) activities() iter.Seq2[*Process, *Activity] {
-	return func(yield func(*Process, *Activity) bool) {
-		for _, process := range p.Processes {
-			for a := range process.activities() {
-				if !yield(process, a) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// applications returns every application that the file declares.
-func (p *Package) applications() []*Application {
-	all := slices.Clone(p.Applications)
-	for _, process := range p.Processes {
-		all = append(all, process.Applications...)
-	}
-	return all
-}
-
-// fields returns the data fields and parameters of the package and its processes.
-func (p *Package) fields() []*Field {
-	all := slices.Clone(p.Fields)
-	for _, process := range p.Processes {
-		all = append(append(all, process.Parameters...), process.Fields...)
-	}
-	return all
-}
-
-// normalExits returns the exits that no exception leads along.
-func (a *Activity) normalExits() []*Transition {
-	return slices.DeleteFunc(slices.Clone(a.Out), func(t *Transition) bool { return t.Type == Exception || t.Type == DefaultException })
 }
 
 // A flowEditor adds what a dialect implies to a flow, under ids that the flow does not use.

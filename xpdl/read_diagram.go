@@ -147,3 +147,35 @@ func (r *reader) readAnnotations(owner *node) {
 		r.pkg.Artifacts = append(r.pkg.Artifacts, a)
 	}
 }
+
+// moveLanesWithPools serves tools that measure a lane from its pool's corner.
+func moveLanesWithPools(r *reader) {
+	for _, pool := range r.pkg.Pools {
+		for _, lane := range pool.Lanes {
+			lane.Bounds.moveWith(pool)
+		}
+	}
+}
+
+func (b *Bounds) moveWith(pool *Pool) {
+	if b != nil && pool.Bounds != nil {
+		b.X, b.Y = b.X+pool.Bounds.X, b.Y+pool.Bounds.Y
+	}
+}
+
+// laneAround returns the smallest lane in which a shape is drawn, for tools that write no LaneId.
+func (p *Pool) laneAround(shape *Bounds) *Lane {
+	if p == nil || shape == nil {
+		return nil
+	}
+	var found *Lane
+	x, y := shape.X+shape.Width/2, shape.Y+shape.Height/2
+	for _, lane := range p.Lanes {
+		b := lane.Bounds
+		if b != nil && b.X <= x && x < b.X+b.Width && b.Y <= y && y < b.Y+b.Height &&
+			(found == nil || b.Width*b.Height < found.Bounds.Width*found.Bounds.Height) {
+			found = lane
+		}
+	}
+	return found
+}

@@ -43,6 +43,9 @@ func read(file string, data []byte) (*reader, error) {
 	r.dialect = recognise(r)
 	r.pkg.Dialect = r.dialect.name
 	r.pkg.index(r)
+	for _, pool := range r.pkg.Pools {
+		pool.Process = r.pkg.names.processes[r.node(&pool.Element).attr("Process")]
+	}
 	for _, adapt := range r.dialect.adapt {
 		adapt(r)
 	}

@@ -30,7 +30,9 @@ func SVG(p *xpdl.Process, options Options) []byte {
 		if set.Name == "" && blocks[set] != "" {
 			inner.title = blocks[set]
 		}
-		panels = append(panels, inner)
+		if len(set.Activities) > 0 {
+			panels = append(panels, inner)
+		}
 	}
 	return render(panels)
 }
@@ -59,6 +61,7 @@ type shape struct {
 	rect
 	implied bool   // it is no activity of the process
 	host    *shape // of a boundary event
+	onTop   bool   // of its host, not at the bottom
 	guests  []*shape
 }
 
@@ -79,6 +82,9 @@ type band struct {
 
 func newPanel(owner *xpdl.Element, flow *xpdl.Flow, pool *xpdl.Pool, options Options) *panel {
 	p := &panel{id: owner.ID, title: owner.Label(), shapeOf: map[*xpdl.Activity]*shape{}}
+	if owner.Name == "" && pool != nil && pool.Name != "" {
+		p.title = pool.Name
+	}
 	p.addFlow(flow)
 	if options.Layout || !p.placeFromFile(pool) {
 		p.placeInLayers(flow, pool)
@@ -120,7 +126,7 @@ func (p *panel) addFlow(flow *xpdl.Flow) {
 			timers[d.Exception] = timer
 			p.attach(timer, s)
 		}
-		for _, t := range a.Out {
+		for _, t := range exceptionsLast(a.Out) {
 			e := &edge{Transition: t, from: s, to: p.shapeOf[t.To]}
 			if t.Type == xpdl.Exception && timers[t.Exception] != nil {
 				e.from = timers[t.Exception]
@@ -131,6 +137,16 @@ func (p *panel) addFlow(flow *xpdl.Flow) {
 			p.edges = append(p.edges, &edge{from: s, to: p.shapeOf[s.host.Compensation], association: true})
 		}
 	}
+}
+
+func isException(t *xpdl.Transition) bool {
+	return t.Type == xpdl.Exception || t.Type == xpdl.DefaultException
+}
+
+// exceptionsLast keeps the usual path on the first row of a layout.
+func exceptionsLast(exits []*xpdl.Transition) []*xpdl.Transition {
+	usual := slices.DeleteFunc(slices.Clone(exits), isException)
+	return append(usual, slices.DeleteFunc(slices.Clone(exits), func(t *xpdl.Transition) bool { return !isException(t) })...)
 }
 
 func impliedEvent(at *xpdl.Activity, kind xpdl.Kind) *shape {
@@ -158,24 +174,35 @@ func (s *shape) resize(width, height float64) {
 		s.w, s.h = gatewaySize, gatewaySize
 	default:
 		s.w = max(width, taskWidth, float64(len(s.guests))*(guestSize+6)+20)
-		s.h = max(height, taskHeight, float64(len(s.nameLines()))*lineHeight+26)
+		s.h = max(height, taskHeight, float64(len(s.nameLines()))*lineHeight+32)
 	}
 }
 
 func (s *shape) nameLines() []string { return wrap(s.Label(), s.w-10, 5) }
 
-// seatGuests lines the boundary events up along the bottom edge, from the right.
+// seatGuests lines the boundary events up along the top and bottom edges, from the right.
 func (s *shape) seatGuests() {
-	for i, guest := range s.guests {
-		guest.rect = around(point{s.right() - 20 - float64(i)*(guestSize+6), s.bottom() + 3}, guestSize, guestSize)
+	seated := map[point]float64{}
+	for _, guest := range s.guests {
+		side := guest.outward()
+		guest.rect = around(point{s.right() - 20 - seated[side]*(guestSize+6), s.port(side).y + 3*side.y}, guestSize, guestSize)
+		seated[side]++
 	}
+}
+
+// outward is the direction in which a boundary event's edges leave.
+func (s *shape) outward() point {
+	if s.onTop {
+		return north
+	}
+	return south
 }
 
 // addImpliedEvents shows where a flow without start and end events begins and ends, wherever there is room.
 func (p *panel) addImpliedEvents(flow *xpdl.Flow, space *space) {
 	add := func(s *shape, kind xpdl.Kind, sides ...point) *shape {
 		for _, side := range sides {
-			at := around(s.port(side).plus(side.times(38)), guestSize, guestSize)
+			at := around(s.port(side).plus(side.times(40)), guestSize, guestSize)
 			if space.cost(at.grown(8), nil) == 0 {
 				event := impliedEvent(s.Activity, kind)
 				event.rect, p.extras = at, append(p.extras, event)

@@ -11,7 +11,8 @@ import (
 
 const (
 	fontSize, lineHeight = 11.0, 13.0
-	labelWidth           = 116.0
+	maxLabel             = 48 // bytes
+	labelWidth           = 132.0
 )
 
 // A label is text that stands beside an event, a gateway or an edge.
@@ -39,7 +40,7 @@ func textWidth(text string) float64 {
 			ems += 0.57
 		}
 	}
-	return ems * fontSize
+	return ems * fontSize * 1.12 // the widest common sans-serif
 }
 
 // wrap breaks text into at most maxLines lines, ending in an ellipsis if there is more.
@@ -64,7 +65,7 @@ func lineLength(text []rune, width float64) int {
 		if i > 0 && r == ' ' {
 			space = i + 1
 		}
-		if i > 0 && (strings.ContainsRune("_.-/(=", text[i-1]) || unicode.IsUpper(r) && unicode.IsLower(text[i-1])) {
+		if i > 0 && (strings.ContainsRune("_.-/(", text[i-1]) || unicode.IsUpper(r) && unicode.IsLower(text[i-1])) {
 			joint = i
 		}
 		if width -= textWidth(string(r)); width < 0 {
@@ -83,7 +84,7 @@ func (e *edge) text() string {
 	if isGeneratedName(e.Transition) {
 		name = ""
 	}
-	switch condition := cmp.Or(e.Condition.Text, e.Exception); {
+	switch condition := cmp.Or(strings.TrimSuffix(e.Condition.Text, ";"), e.Exception); {
 	case condition == "" || condition == name:
 		return name
 	case name == "":
@@ -101,13 +102,17 @@ func isGeneratedName(t *xpdl.Transition) bool {
 
 func (p *panel) placeLabels(space *space) {
 	for _, s := range append(p.shapes, p.extras...) {
-		if !s.isBox() {
+		// Boundary events side by side leave no room for names, which their tooltips have.
+		if !s.isBox() && (s.host == nil || len(s.host.guests) <= 2) {
 			p.placeLabel(space, s.ID, "label", s.Name, func(w, h float64) []rect { return placesAround(s.rect, w, h) })
 		}
 	}
 	for _, e := range p.edges {
 		if text := e.text(); text != "" {
-			p.placeLabel(space, e.ID, "label condition", text, func(w, h float64) []rect { return placesAlong(e.path, w, h) })
+			if len(text) > maxLabel && e.Name != "" && !isGeneratedName(e.Transition) {
+				text = e.Name // the tooltip still has the condition
+			}
+			p.placeLabel(space, e.ID, "label condition", text, func(w, h float64) []rect { return e.placesAlong(space, w, h) })
 		}
 	}
 }
@@ -124,8 +129,9 @@ func (p *panel) placeLabel(space *space, id, class, text string, places func(w, 
 		for _, line := range lines {
 			widest = max(widest, textWidth(line))
 		}
+		brokenWords := float64(len(strings.Fields(strings.Join(lines, " "))) - len(strings.Fields(text)))
 		for _, place := range places(widest, float64(len(lines))*lineHeight) {
-			if cost := space.cost(place, hiding); cost < least {
+			if cost := space.cost(place, hiding) + max(brokenWords, 0)*0.7; cost < least {
 				best, least = label{place, id, class, lines}, cost
 			}
 		}
@@ -153,19 +159,26 @@ func placesAround(r rect, w, h float64) []rect {
 	return places
 }
 
-// placesAlong lists the places beside a path. The leg that leads to the target comes first if the path bends,
-// because the exits of a gateway often begin together.
-func placesAlong(path []point, w, h float64) []rect {
+// placesAlong lists the places beside the edge, except where another edge runs with it and could claim the label.
+func (e *edge) placesAlong(space *space, w, h float64) []rect {
 	var places []rect
-	for _, fraction := range []float64{0.5, 0.25, 0.75} {
-		for i := len(path) - 1; i > 0; i-- {
+	path := e.path
+	others := func(o *obstacle) float64 {
+		if o.edge == e {
+			return 0
+		}
+		return 1
+	}
+	for _, fraction := range []float64{0.5, 0.3, 0.7, 0.12, 0.88} {
+		for i := 1; i < len(path); i++ {
 			step := path[i].minus(path[i-1])
 			offset := point{w/2 + 5, 0}
 			if math.Abs(step.x) > math.Abs(step.y) {
 				offset = point{0, -h/2 - 3}
 			}
-			at := path[i-1].plus(step.times(fraction))
-			places = append(places, around(at.plus(offset), w, h), around(at.minus(offset), w, h))
+			if at := path[i-1].plus(step.times(fraction)); space.cost(around(at, 4, 4), others) == 0 {
+				places = append(places, around(at.plus(offset), w, h), around(at.minus(offset), w, h))
+			}
 		}
 	}
 	// Between two shapes that stand close, the only room is beyond them.

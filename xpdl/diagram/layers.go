@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	columnGap, labelledColumnGap = 48.0, 110.0
+	columnGap, labelledColumnGap = 48.0, 130.0
 	rowGap                       = 48.0
 )
 

@@ -151,7 +151,7 @@ func (c *canvas) task(s *shape) {
 	if len(s.In) > 1 {
 		c.smallGateway(s.Join, point{s.x + 2, s.bottom() - 2})
 	}
-	if len(s.Out) > 1 {
+	if len(s.Out) > 1 && !isException(exceptionsLast(s.Out)[1]) {
 		c.smallGateway(s.Split, point{s.right() - 2, s.y + 2})
 	}
 	markers := s.markers()

@@ -33,6 +33,9 @@ func (p *panel) placeFromFile(pool *xpdl.Pool) bool {
 		if !p.isRoomy() {
 			continue
 		}
+		for _, guest := range p.extras {
+			guest.onTop = guest.Bounds != nil && writtenCentre(guest).y < writtenCentre(guest.host).y
+		}
 		if !inLane {
 			p.addWrittenBands(pool, stretch)
 			p.keepBendPoints(stretch)
@@ -84,15 +87,25 @@ func (p *panel) addWrittenBands(pool *xpdl.Pool, stretch float64) {
 		return rect{b.X * stretch, b.Y * stretch, b.Width * stretch, b.Height * stretch}
 	}
 	frame := at(pool.Bounds)
-	if slices.ContainsFunc(p.shapes, func(s *shape) bool { return !frame.contains(s.centre()) }) {
-		return
+	var content rect
+	for _, s := range p.shapes {
+		if content = content.union(s.rect); !frame.contains(s.centre()) {
+			return
+		}
+	}
+	// Some editors make the pool as large as their canvas.
+	limit := point{content.right(), content.bottom()}.plus(point{taskWidth, taskWidth})
+	add := func(r rect, class string, e *xpdl.Element) {
+		if r.w, r.h = min(r.w, limit.x-r.x), min(r.h, limit.y-r.y); r.w > headerSize && r.h > headerSize {
+			p.bands = append(p.bands, band{r, class, e.ID, e.Name, pool.Vertical})
+		}
 	}
 	if !pool.Hidden {
-		p.bands = append(p.bands, band{frame, "pool", pool.ID, pool.Name, pool.Vertical})
+		add(frame, "pool", &pool.Element)
 	}
 	for _, lane := range pool.Lanes {
-		if lane.Bounds != nil && lane.Bounds.Width > 0 && lane.Bounds.Height > 0 && frame.contains(at(lane.Bounds).centre()) {
-			p.bands = append(p.bands, band{at(lane.Bounds), "lane", lane.ID, lane.Name, pool.Vertical})
+		if lane.Bounds != nil && frame.contains(at(lane.Bounds).centre()) {
+			add(at(lane.Bounds), "lane", &lane.Element)
 		}
 	}
 }
@@ -118,7 +131,7 @@ func (p *panel) stackLanes(pool *xpdl.Pool, vertical bool) {
 		members[s.Lane] = append(members[s.Lane], s)
 		extents[s.Lane], whole = extents[s.Lane].union(turn(s.rect)), whole.union(turn(s.rect))
 	}
-	const padding, margin = 36.0, 70.0
+	const padding, margin = 40.0, 70.0
 	left, width, top := whole.x-margin-headerSize, whole.w+2*margin+headerSize, 0.0
 	for _, lane := range p.lanesInOrder(pool, members) {
 		for _, s := range members[lane] {

@@ -17,7 +17,7 @@ const (
 )
 
 const (
-	stub  = 12.0 // how far an edge runs straight out of a shape
+	stub  = 16.0 // how far an edge runs straight out of a shape
 	track = 14.0 // between parallel detours
 )
 
@@ -83,7 +83,7 @@ func (e *edge) cheapestPath(space *space) []point {
 	both := e.from.anchor().union(e.to.rect)
 	for _, out := range sides {
 		for _, in := range sides {
-			if e.from.host != nil && out == north || e.from == e.to && in == out {
+			if e.from.host != nil && out != e.from.outward() || e.from == e.to && in == out {
 				continue
 			}
 			start, end := e.ports(out, in)
@@ -166,8 +166,14 @@ func simplify(corners, points []point) ([]point, float64) {
 	if len(corners) < 2 {
 		return corners, math.Inf(1)
 	}
+	if last := len(corners) - 1; last > 1 {
+		// A bend close to either end looks cramped.
+		cost += max(0, 2*stub-corners[1].minus(corners[0]).length()) + 2*max(0, 2*stub-corners[last].minus(corners[last-1]).length())
+	}
 	return corners, cost
 }
+
+func (e *edge) isPlain() bool { return e.Transition == nil || e.Type == xpdl.Normal && e.text() == "" }
 
 // obstruction prices what a path runs through or along.
 func (e *edge) obstruction(path []point, space *space) float64 {
@@ -185,14 +191,14 @@ func (e *edge) obstruction(path []point, space *space) float64 {
 				return shapeCost
 			case (leg.w > leg.h) != (o.w > o.h):
 				return crossingCost
+			case o.edge.to != e.to && o.edge.from != e.from || !o.grown(-1).overlaps(leg.grown(0.1)):
+				return sharingCost
+			case e.isPlain() && o.edge.isPlain():
+				return 0
 			case o.edge.to == e.to:
-				return 0
-			case o.edge.from == e.from && e.text() == "":
-				return 0
-			case o.edge.from == e.from:
-				return crossingCost // apart, it is plain which label is whose
+				return crossingCost
 			}
-			return sharingCost
+			return sharingCost / 3 // apart, it is clear which exit a label or mark belongs to
 		})
 	}
 	return total
