@@ -12,6 +12,8 @@ type Call struct {
 	Errors             []BusinessError
 	Policy
 	Lookup *Lookup
+
+	faults []string // those that the operation declares
 }
 
 // Policy says when an operation may be tried again.

@@ -8,11 +8,15 @@ import (
 	"castile/expr"
 	"castile/finding"
 	"castile/value"
+	"castile/xpdl"
 )
 
 // A Definition is every process of one project.
 type Definition struct {
 	Processes []*Process
+	Gaps      []Gap // what castile.yaml has yet to supply
+
+	superseded map[finding.Pos]bool // the places in the XPDL that castile.yaml replaces
 }
 
 // Process returns the process with that id, or nil.
@@ -37,6 +41,8 @@ type Process struct {
 
 	// Input and Output are records of the IN and INOUT, and of the OUT and INOUT, parameters.
 	Input, Output *value.Type
+
+	Source *xpdl.Process // its ID differs only if another process had the id first
 }
 
 // Mode says which way a formal parameter carries data.
@@ -74,9 +80,13 @@ type Formula struct {
 	Program *expr.Program
 	Problem string
 	Pos     finding.Pos
+	Text    string // as written; empty if it was put together from several
+
+	result *value.Type
 }
 
 // An Assignment stores a value in a data field, or at a path within one.
+// If the target could not be compiled, Target is nil and Value has the Problem.
 type Assignment struct {
 	Target *expr.Target
 	Value  *Formula

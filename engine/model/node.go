@@ -3,6 +3,7 @@ package model
 import (
 	"castile/finding"
 	"castile/value"
+	"castile/xpdl"
 )
 
 // Kind says what a node does between its join and its split.
@@ -77,6 +78,8 @@ type Node struct {
 	Trigger   *Trigger
 	Performer string
 	Form      *value.Type // a record of the data fields that a person may set
+
+	Source *xpdl.Activity // nil if Hidden
 }
 
 // Label is what the modeller calls the node.
@@ -102,6 +105,8 @@ type Loop struct {
 	FlowEach   bool     // a token leaves for every run, not one for all
 	// Collect is evaluated as each run ends, and its Target gets the list of results in item order.
 	Collect *Assignment
+
+	itemType *value.Type
 }
 
 // A Deadline raises an exception at a node that has been active too long.

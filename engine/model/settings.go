@@ -63,6 +63,10 @@ type Binding struct {
 	Deadlines []NamedSource // by exception name; replaces that deadline's time
 	Quorum    int           // of a complex join
 	Each      *EachSource
+
+	CancelRest    bool          // starting the step withdraws the tokens that could still reach it
+	Form          []string      // the data fields that a person may set
+	Before, After []NamedSource // by target; they replace the activity's assignments at its start and end
 }
 
 // An ErrorSource is the source of a BusinessError.

@@ -1,0 +1,79 @@
+package model
+
+import (
+	"slices"
+	"strings"
+
+	"castile/finding"
+)
+
+// checkExceptions compares what each node can raise with what it, and the blocks around it, catch.
+func (b *builder) checkExceptions(g *Graph, around []*Node) {
+	for _, n := range g.Nodes {
+		handlers := append(around, n) //nolint:gocritic // a stack: each node overwrites the one before
+		for _, d := range n.Deadlines {
+			if !slices.ContainsFunc(handlers, func(h *Node) bool { return h.catches(d.Exception) }) {
+				b.reportUnhandled(n, d)
+			}
+		}
+		if n.Call != nil {
+			b.checkCaughtNames(n)
+		}
+		if n.Body != nil {
+			b.checkExceptions(n.Body, handlers)
+		}
+	}
+}
+
+// A catcher is an exception edge or error boundary event. Name is "" if it may take any exception.
+type catcher struct {
+	name string
+	pos  finding.Pos
+}
+
+func (n *Node) catchers() []catcher {
+	var catchers []catcher
+	for _, e := range n.Exceptions {
+		catchers = append(catchers, catcher{e.Exception, e.Pos})
+	}
+	for _, boundary := range n.Boundaries {
+		if boundary.Trigger.Kind == ErrorTrigger {
+			catchers = append(catchers, catcher{boundary.Trigger.Name, boundary.Pos})
+		}
+	}
+	return catchers
+}
+
+func (n *Node) catches(exception string) bool {
+	return slices.ContainsFunc(n.catchers(), func(c catcher) bool { return c.name == "" || strings.EqualFold(c.name, exception) })
+}
+
+func (b *builder) reportUnhandled(n *Node, d *Deadline) {
+	var caught []string
+	for _, c := range n.catchers() {
+		caught = append(caught, c.name)
+	}
+	outcome := "it has no effect"
+	if d.Interrupting {
+		outcome = "it is an incident"
+	}
+	b.warn("unhandled-deadline", d.Timer.Pos, "no exception transition takes the deadline %q of %s%s, so unless a calling process does, %s; "+
+		"add an EXCEPTION transition with that name", d.Exception, quote(n.Label()), finding.Suggest(d.Exception, caught), outcome)
+}
+
+// checkCaughtNames reports near misses only: a service can send fault codes that its contract does not declare.
+func (b *builder) checkCaughtNames(n *Node) {
+	raised := slices.Concat(n.Call.faults, n.deadlineNames())
+	for _, e := range n.Call.Errors {
+		raised = append(raised, e.Name)
+	}
+	for _, c := range n.catchers() {
+		if c.name == "" || slices.ContainsFunc(raised, func(name string) bool { return strings.EqualFold(name, c.name) }) {
+			continue
+		}
+		if hint := finding.Suggest(c.name, raised); hint != "" {
+			b.warn("unknown-exception", c.pos, "%s.%s declares no fault %q%s, so this path from %s may never be taken; correct the name",
+				n.Call.Service, n.Call.Operation, c.name, hint, quote(n.Label()))
+		}
+	}
+}
