@@ -11,7 +11,7 @@ var bizagi = &dialect{
 	vendors:  []string{"bizagi"},
 	marks:    []string{"BizAgi", "Bizagi"},
 	adapt:    []func(*reader){bizagiNames, func(r *reader) { r.demoteLabels(isProse) }, moveLanesWithPools},
-	cosmetic: regexp.MustCompile(`^(RuntimeProperties|ItemElementName|TextDirection|Formatting|Modifications|.*Specified)$`),
+	cosmetic: regexp.MustCompile(`^(RuntimeProperties|ItemElementName|TextDirection|Formatting|Modifications|Milestones|.*Specified)$`),
 }
 
 var dotNetEscape = regexp.MustCompile(`_x[0-9A-Fa-f]{4}_`)

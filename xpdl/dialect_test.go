@@ -127,6 +127,18 @@ func TestOryxTimer(t *testing.T) {
 	equal(t, p.Activities[0].Trigger(xpdl.TimerTrigger).Time.Text, "2031-04-05")
 }
 
+func TestShapesAreMeasuredFromOneCorner(t *testing.T) {
+	const shape = `<NodeGraphicsInfos><NodeGraphicsInfo LaneId="l" Width="40" Height="20"><Coordinates XCoordinate="100" YCoordinate="50"/></NodeGraphicsInfo></NodeGraphicsInfos>`
+	for vendor, want := range map[string]xpdl.Bounds{
+		"":      {Point: xpdl.Point{X: 100, Y: 50}, Width: 40, Height: 20},
+		"Oryx":  {Point: xpdl.Point{X: 200, Y: 100}, Width: 40, Height: 20},
+		"TIBCO": {Point: xpdl.Point{X: 80, Y: 40}, Width: 40, Height: 20, InLane: true},
+	} {
+		m := model{vendor: vendor, inPackage: `<Pools><Pool Process="p"><Lanes><Lane Id="l"/></Lanes>` + shape + `</Pool></Pools>`, activities: act("a", shape)}
+		equal(t, *m.parse(t).Activities[0].Bounds, want)
+	}
+}
+
 func TestBPMEngineExpressions(t *testing.T) {
 	p := model{
 		vendor: "BPM::Engine", inProcess: field("s", "STRING", `<InitialValue>'x'</InitialValue>`),

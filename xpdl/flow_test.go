@@ -78,7 +78,7 @@ func TestWhatDoesNotFitIsReported(t *testing.T) {
 	for want, m := range map[string]model{
 		"error dangling-transition":     {activities: acts("a"), transitions: edge("a>gone")},
 		"warning dangling-transition":   {activities: acts("a"), transitions: edge("gone>a")},
-		"warning duplicate-id":          {activities: acts("a a")},
+		"warning duplicate-id":          {activities: acts("a") + act("a", `<Route/>`)},
 		"info duplicate-id":             {activities: acts("a b"), transitions: edges("a>b a>b")},
 		"error unknown-activity-set":    {activities: block("gone")},
 		"error recursive-block":         {inProcess: `<ActivitySets><ActivitySet Id="s"><Activities>` + block("s") + `</Activities></ActivitySet></ActivitySets>`},
@@ -98,7 +98,8 @@ func TestWhatDoesNotFitIsReported(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) { m.parse(t, want) })
 	}
-	model{activities: acts("a b b"), transitions: edge("a>b")}.parse(t, "error ambiguous-transition", "warning duplicate-id")
+	model{activities: acts("a b") + act("b", `<Route/>`), transitions: edge("a>b")}.parse(t, "error ambiguous-transition", "warning duplicate-id")
+	equal(t, ids(model{activities: acts("a b a b"), transitions: edge("a>b")}.parse(t, "info duplicate-id").Activities), "a b")
 }
 
 func TestFindingsHaveAPlaceAndCountsStayAsWritten(t *testing.T) {

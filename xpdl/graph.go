@@ -41,6 +41,7 @@ func (r *reader) connect() {
 func (g *graphBuilder) addActivities(flow *Flow) {
 	first := byID(flow.Activities)
 	g.inFlow[flow] = first
+	flow.Activities = slices.DeleteFunc(flow.Activities, func(a *Activity) bool { return g.isCopy(a, first[a.ID]) })
 	taken := uniqueIDs{}
 	for id := range first {
 		taken[id] = 1
@@ -61,6 +62,16 @@ func (g *graphBuilder) addActivities(flow *Flow) {
 	}
 }
 
+// isCopy reports an activity that is merely written twice, as Oryx does with those in a pool.
+func (g *graphBuilder) isCopy(a, original *Activity) bool {
+	if original == nil || original == a || !g.node(&a.Element).sameAs(g.node(&original.Element)) {
+		return false
+	}
+	g.node(&a.Element).settle()
+	g.once(finding.Info, "duplicate-id", a.Pos, "an activity is written twice, word for word, and is read once", "remove the copy")
+	return true
+}
+
 func (g *graphBuilder) addTransition(flow *Flow, t *Transition, from, to string) {
 	if others := g.flowsOf[from]; g.inFlow[flow][from] == nil && len(others) == 1 && g.inFlow[others[0]][to] != nil {
 		flow = others[0]
@@ -78,6 +89,7 @@ func (g *graphBuilder) addTransition(flow *Flow, t *Transition, from, to string)
 	}
 	for _, end := range []*Activity{t.From, t.To} {
 		if twin := g.twins[end]; twin != nil {
+			delete(g.twins, end) // one finding for each id is enough
 			g.findings.Add(finding.Error, "ambiguous-transition", t.Pos,
 				"the transition could mean the activity %q at line %d or at line %d; give each an id of its own", end.ID, end.Pos.Line, twin.Pos.Line)
 		}

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 
 	"castile/finding"
@@ -50,12 +51,7 @@ func Load(fsys fs.FS, files ...string) ([]*Package, finding.List, error) {
 
 // finish links the packages to each other and collects their findings.
 func finish(readers []*reader) finding.List {
-	processes := map[string]*Process{}
-	for _, r := range readers {
-		for _, p := range r.pkg.Processes {
-			processes[p.ID] = cmp.Or(processes[p.ID], p)
-		}
-	}
+	processes := subflowTargets(readers)
 	for _, r := range readers {
 		for _, imported := range r.pkg.Imports {
 			if imported.Package == nil {
@@ -71,6 +67,23 @@ func finish(readers []*reader) finding.List {
 		findings = append(findings, r.report()...)
 	}
 	return findings
+}
+
+// subflowTargets indexes the processes by id. A package's id also stands for its process, if only one has activities.
+func subflowTargets(readers []*reader) map[string]*Process {
+	targets := map[string]*Process{}
+	for _, r := range readers {
+		for _, p := range r.pkg.Processes {
+			targets[p.ID] = cmp.Or(targets[p.ID], p)
+		}
+	}
+	for _, r := range readers {
+		drawn := slices.DeleteFunc(slices.Clone(r.pkg.Processes), func(p *Process) bool { return len(p.Activities) == 0 })
+		if len(drawn) == 1 && r.pkg.ID != "" {
+			targets[r.pkg.ID] = cmp.Or(targets[r.pkg.ID], drawn[0])
+		}
+	}
+	return targets
 }
 
 type loader struct {

@@ -77,6 +77,20 @@ func TestImportsAreFoundInTheFolder(t *testing.T) {
 	}
 }
 
+func TestSubflowInAnotherNamedFile(t *testing.T) {
+	other := `<Package xmlns="` + v21 + `" Id="diagram"><WorkflowProcesses><WorkflowProcess Id="empty"/>
+		<WorkflowProcess Id="sub"><Activities>` + acts("x") + `</Activities></WorkflowProcess></WorkflowProcesses></Package>`
+	for _, id := range []string{"sub", "diagram"} {
+		main := model{activities: act("a", `<Implementation><SubFlow Id="`+id+`"/></Implementation>`)}
+		packages, findings, err := xpdl.Load(fstest.MapFS{"a.xpdl": {Data: main.xml()}, "b.xpdl": {Data: []byte(other)}}, "a.xpdl", "b.xpdl")
+		if err != nil {
+			t.Fatal(err)
+		}
+		wantFindings(t, findings)
+		equal(t, packages[0].Processes[0].Activities[0].Subflow.Process.ID, "sub")
+	}
+}
+
 func TestWhatIsNotXPDLIsAnError(t *testing.T) {
 	for _, text := range []string{"", "text", "<Package>", `<definitions/>`, `<package xmlns="http://www.idpf.org/2007/opf"/>`} {
 		if _, _, err := xpdl.Parse("m.xpdl", []byte(text)); err == nil || !strings.Contains(err.Error(), "m.xpdl") {

@@ -1,6 +1,7 @@
 package xpdl
 
 import (
+	"slices"
 	"strings"
 
 	"castile/finding"
@@ -166,6 +167,12 @@ func (n *node) text() string {
 		return ""
 	}
 	return strings.TrimSpace(n.xml.Text)
+}
+
+// sameAs reports whether two elements say the same, however they are indented.
+func (n *node) sameAs(other *node) bool {
+	return n.xml.Name == other.xml.Name && n.text() == other.text() && slices.Equal(n.xml.Attrs, other.xml.Attrs) &&
+		slices.EqualFunc(n.children, other.children, (*node).sameAs)
 }
 
 // value is that of an ExtendedAttribute.

@@ -95,7 +95,7 @@ func (r *reader) resolveEvent(a *Activity, activities map[string]*Activity) {
 	if a.Event == nil || n == nil {
 		return
 	}
-	if id := n.attr("Target"); id != "" && a.Kind == IntermediateEvent {
+	if id := n.attr("Target"); id != "" && a.Kind == IntermediateEvent && !n.has("IsAttached", "false") {
 		if host := r.activityNamed(activities, id, n); host != nil && host.Event == nil {
 			a.attachTo(host)
 			return
