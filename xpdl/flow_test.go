@@ -22,7 +22,7 @@ func TestGateways(t *testing.T) {
 			xpdl.Inclusive, xpdl.Inclusive, []string{"warning gateway-conflict"}},
 		{"by event", v21, `<Route ExclusiveType="Event"/>`, xpdl.Exclusive, xpdl.EventBased, nil},
 		{"by event in 2.0", v20, `<Route GatewayType="XOR"/>` + restrict(`<Split Type="XOREVENT"/>`), xpdl.Exclusive, xpdl.EventBased, nil},
-		{"misspelt", v21, `<Route GatewayType="Paralel"/>`, xpdl.Exclusive, xpdl.Exclusive, []string{"error bad-value"}},
+		{"an unknown type", v21, `<Route GatewayType="Both"/>`, xpdl.Exclusive, xpdl.Exclusive, []string{"error bad-value"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			m := model{namespace: c.namespace, activities: act("g", c.inner) + acts("a b c d"), transitions: edges("a>g b>g g>c g>d")}

@@ -40,7 +40,7 @@ func classes(t *testing.T, svg []byte) map[string][]string {
 	}
 	found := map[string][]string{}
 	root.Walk(func(e *xmlin.Element) {
-		if !strings.Contains(" svg title style g text rect circle path polyline ", " "+e.Name.Local+" ") {
+		if !slices.Contains(strings.Fields("svg title style g text rect circle path polyline"), e.Name.Local) {
 			t.Errorf("the drawing holds a %s", e.Name.Local)
 		}
 		if id := e.Attr("data-id"); id != "" {
