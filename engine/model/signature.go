@@ -24,6 +24,7 @@ type argument struct {
 	declared *value.Type
 	mode     Mode // 0 if only its position can tell
 	actual   *Source
+	hidden   bool // formulas cannot mention it
 }
 
 // use is that of the argument's actual parameter, within the formula that mentions it.
@@ -44,7 +45,7 @@ func (sig *signature) among(names []string) []*argument {
 	var found []*argument
 	if sig != nil {
 		for _, a := range sig.arguments {
-			if a.actual != nil && slices.Contains(names, a.name) {
+			if a.actual != nil && !a.hidden && slices.Contains(names, a.name) {
 				found = append(found, a)
 			}
 		}
@@ -65,7 +66,21 @@ func (sig *signature) names() []string {
 }
 
 func (s *step) applicationSignature(call *xpdl.Call) *signature {
-	return s.pair(call.Parameters, call.Arguments, call.Pos, "the application "+quote(call.ID))
+	sig := s.pair(call.Parameters, call.Arguments, call.Pos, "the application "+quote(call.ID))
+	// If a misspelt actual parameter hid the data field that was meant, no binding could repair it.
+	for _, a := range sig.arguments {
+		a.hidden = a.actual != nil && s.fields[a.name] != nil && !s.resolves(a.actual)
+	}
+	return sig
+}
+
+// resolves reports whether the source is an expression whose names are all known.
+func (s *step) resolves(source *Source) bool {
+	program, err := expr.Compile(source.Text)
+	return err == nil && !slices.ContainsFunc(program.Reads(), func(name string) bool {
+		_, known := s.typeOf(name, s.use(""))
+		return !known
+	})
 }
 
 // ownSignature is that of an activity with no application: a subflow's parameters, or those of its messages.

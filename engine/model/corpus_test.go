@@ -1,0 +1,149 @@
+package model_test
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"testing"
+
+	"castile/engine/model"
+	"castile/finding"
+	"castile/internal/testenv"
+	"castile/xpdl"
+)
+
+func corpusFiles(t *testing.T) (fs.FS, []string) {
+	t.Helper()
+	corpus := os.DirFS(testenv.Corpus(t, "xpdl"))
+	files, err := fs.Glob(corpus, "*/*.xpdl")
+	if err != nil || len(files) == 0 {
+		t.Fatalf("found %d packages: %v", len(files), err)
+	}
+	return corpus, files
+}
+
+func compileFile(t *testing.T, fsys fs.FS, file string, settings model.Settings) (*model.Definition, finding.List) {
+	t.Helper()
+	packages, imported, err := xpdl.Load(fsys, file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	definition, findings := model.Compile(packages, settings)
+	return definition, append(definition.Unresolved(imported), findings...).Sorted()
+}
+
+func TestEveryCorpusPackageCompilesForRehearsal(t *testing.T) {
+	corpus, files := corpusFiles(t)
+	for _, file := range files {
+		t.Run(path.Base(file), func(t *testing.T) {
+			packages, _, err := xpdl.Load(corpus, file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			definition, findings := model.Compile(packages, model.Settings{Rehearsal: true})
+			for _, f := range findings {
+				t.Log(f)
+				if f.Severity == finding.Error || f.File == "" || f.Line == 0 {
+					t.Errorf("want a warning with a file and line, got %v", f)
+				}
+			}
+			for _, p := range definition.Processes {
+				checkShape(t, p)
+			}
+		})
+	}
+}
+
+// Whatever a package lacks, filling in its gaps as their keys say must leave nothing that blocks deployment.
+func TestGapsAreAllThatBlocksDeployment(t *testing.T) {
+	corpus, files := corpusFiles(t)
+	for _, file := range files {
+		t.Run(path.Base(file), func(t *testing.T) {
+			packages, _, err := xpdl.Load(corpus, file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			definition, _ := model.Compile(packages, model.Settings{})
+			filled, findings := model.Compile(packages, fill(definition.Gaps))
+			if len(filled.Gaps) > 0 || len(findings.Errors()) > 0 {
+				t.Errorf("left over: gaps %+v, errors %v", filled.Gaps, findings.Errors())
+			}
+		})
+	}
+}
+
+func fill(gaps []model.Gap) model.Settings {
+	var settings model.Settings
+	text := func(text string) *model.Source { return &model.Source{Text: text} }
+	bindings := map[string]*model.Binding{}
+	for _, gap := range gaps {
+		if gap.Kind == model.ConditionGap {
+			gap.Exits = []model.Exit{{Key: gap.Key}}
+		}
+		for _, exit := range gap.Exits {
+			if exit.Condition == "" {
+				settings.Conditions = append(settings.Conditions, &model.Condition{Key: exit.Key, Source: text("true")})
+			}
+		}
+		if gap.Exits != nil {
+			continue
+		}
+		b := bindings[gap.Key]
+		if b == nil {
+			b = &model.Binding{Key: gap.Key}
+			bindings[gap.Key], settings.Bindings = b, append(settings.Bindings, b)
+		}
+		switch gap.Setting {
+		case "timer":
+			b.Timer = text("PT1H")
+		case "deadlines":
+			b.Deadlines = append(b.Deadlines, model.NamedSource{Name: gap.Entry, Source: text("PT1H")})
+		case "when":
+			b.When = text("false")
+		case "each":
+			b.Each = &model.EachSource{Over: text("2"), Until: text("false")}
+		case "quorum":
+			b.Quorum = 1
+		case "before":
+			b.Before = []model.NamedSource{}
+		case "after":
+			b.After = []model.NamedSource{}
+		case "input":
+			b.Input = text("undefined")
+		case "output":
+			b.Output = []model.NamedSource{}
+		default:
+			b.Skip = true
+		}
+	}
+	return settings
+}
+
+// checkShape asserts what the step function relies on.
+func checkShape(t *testing.T, p *model.Process) {
+	t.Helper()
+	nodes, edges := map[string]bool{}, map[string]bool{}
+	for i, n := range p.Nodes {
+		has := map[model.Kind]bool{
+			model.Pass: true, model.Unbound: true, model.Script: n.Script != nil, model.Invoke: n.Call != nil, model.Human: n.Form != nil,
+			model.Subflow: n.Subflow != nil, model.Block: n.Body != nil, model.Catch: n.Trigger != nil, model.Throw: n.Trigger != nil,
+		}
+		if n.Index != i || nodes[n.ID] || !has[n.Kind] || !slices.Contains(n.Graph.Nodes, n) || n.Hidden != (n.Source == nil) {
+			t.Errorf("%s: malformed node %+v", p.ID, n)
+		}
+		nodes[n.ID] = true
+		for a := range n.Formulas() {
+			if (a.Value.Program == nil) == (a.Value.Problem == "") {
+				t.Errorf("%s: want a program or a problem, got %+v", n.ID, a.Value)
+			}
+		}
+	}
+	for i, e := range p.Edges {
+		if e.Index != i || edges[e.ID] || e.From == nil || e.From.Graph != e.To.Graph || !slices.Contains(e.To.In, e) ||
+			slices.Contains(e.From.Out, e) == slices.Contains(e.From.Exceptions, e) {
+			t.Errorf("%s: malformed edge %+v", p.ID, e)
+		}
+		edges[e.ID] = true
+	}
+}

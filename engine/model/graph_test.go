@@ -1,0 +1,230 @@
+package model_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"castile/engine/model"
+	"castile/internal/sketch"
+	"castile/xpdl"
+)
+
+func TestParametersAndInitialValues(t *testing.T) {
+	p := process(t, `
+		in qty: integer
+		inout note: string = "007"
+		out total: decimal = 1.50
+		data tags: list(enum(a, b)) = ["a"]
+		data loose = 5
+		a`)
+	equal(t, "input", fmt.Sprint(p.Input.Field("qty").Required, p.Input.Field("note").Required, len(p.Input.Fields)), "true false 2")
+	equal(t, "output", fmt.Sprint(p.Output.Fields[0].Name, " ", p.Output.Fields[1].Name), "note total")
+	var initial []string
+	for _, field := range p.Fields[1:] {
+		initial = append(initial, eval(t, field.Initial, env{}))
+	}
+	equal(t, "initial values", strings.Join(initial, " "), `"007" 1.50 ["a"] 5`)
+	equal(t, "members", fmt.Sprint(p.Fields[3].Type.Item.Values), "[a b]")
+}
+
+func TestExitsAreOrderedWithOtherwiseLast(t *testing.T) {
+	g := node(t, process(t, `
+		data x: integer
+		g: task split=xor
+		g -otherwise-> c
+		g -!otherwise-> f
+		g -[x > 1]-> a
+		g -!Late-> e
+		g -[x > 0]-> b`), "g")
+	equal(t, "exits", targets(g.Out), "a b c")
+	equal(t, "exceptions", targets(g.Exceptions), "e f")
+	equal(t, "name", g.Exceptions[0].Exception, "Late")
+}
+
+func TestChoicesAreNeverGuessed(t *testing.T) {
+	for text, want := range map[string]bool{
+		`g: xor|g -"Yes"-> a|g -"No"-> b`:                         true,
+		`g: xor|g -> a|g -[x]-> b`:                                true,
+		`g: xor|g -> a|g -otherwise-> b`:                          true,
+		`g: xor|g -[x]-> a|g -> b, c`:                             true,
+		`g: or|g -> a, b`:                                         true,
+		`g: or|g -[x]-> a|g -"Sometimes"-> b`:                     true,
+		`g: or|g -[x]-> a|g -> b`:                                 false,
+		`g: xor|g -[x]-> a|g -> b`:                                false,
+		`g: and|g -"Yes"-> a|g -"No"-> b`:                         false,
+		`g: xor|g -> a, b|condition main/g-b [x]`:                 true,
+		`g: xor|g -> a, b|condition main/g-b [x]|` + otherwiseToA: false,
+	} {
+		definition, findings := sketch.Check(t, "data x: boolean\n"+strings.ReplaceAll(text, "|", "\n"))
+		equal(t, text, node(t, definition.Processes[0], "g").Undecided, want)
+		equal(t, text+" is reported", mentions(findings, "undecided-choice", "conditions: {main/g-"), want)
+	}
+}
+
+const otherwiseToA = "condition main/g-a [otherwise]"
+
+func TestJoins(t *testing.T) {
+	p := process(t, `
+		all: and
+		some: or
+		two: quorum=2 cancelrest
+		f -> a, b, c -> all, some, two, each`)
+	for id, want := range map[string]model.Join{"all": model.AllJoin, "some": model.InclusiveJoin, "two": model.QuorumJoin, "each": model.Merge} {
+		equal(t, id, node(t, p, id).Join, want)
+	}
+	equal(t, "quorum", fmt.Sprint(node(t, p, "two").Quorum, node(t, p, "two").CancelRest), "2 true")
+}
+
+func TestEvents(t *testing.T) {
+	p := process(t, `
+		s: start
+		m: start message=Order
+		go: throw link=L
+		come: catch link=L
+		a: human undo=refund
+		late: on a timer[PT1H] noninterrupting
+		bad: on a error=Broken
+		back: throw compensate=a
+		stop: end terminate
+		s, m -> go
+		come -> a -> back -> stop`)
+	a := node(t, p, "a")
+	equal(t, "starts", ids(p.Body.Starts)+"/"+ids(p.Body.Triggered), "s/m")
+	equal(t, "link", targets(node(t, p, "go").Out), "come")
+	equal(t, "boundaries", ids(a.Boundaries), "late bad")
+	equal(t, "interrupting", fmt.Sprint(a.Boundaries[0].Interrupting, a.Boundaries[1].Interrupting), "false true")
+	equal(t, "compensation", a.Compensation, node(t, p, "refund"))
+	equal(t, "compensated", node(t, p, "back").Trigger.Activity, a)
+	equal(t, "end", node(t, p, "stop").Trigger.Kind, model.TerminateTrigger)
+}
+
+func TestEventsWithSeveralTriggers(t *testing.T) {
+	p := process(t, `
+		s: start message=A signal=B
+		w: catch message=C timer[PT1H]
+		e: end error=E signal=D
+		s -> w -> e`)
+	equal(t, "triggered", ids(p.Body.Triggered), "s.message s.signal")
+	equal(t, "race", fmt.Sprint(node(t, p, "w").Split == model.EventSplit, " ", targets(node(t, p, "w").Out)), "true w.message w.timer")
+	equal(t, "after the race", targets(node(t, p, "w.fired").Out), "e")
+	equal(t, "the error comes last", targets(node(t, p, "e.signal").Out), "e.error")
+}
+
+func TestMessageFlowGivesBothEndsOneName(t *testing.T) {
+	const pools = `
+		process buyer
+		ask: throw message
+		process seller
+		hear: start message
+		also: catch message
+		hear -> also
+		ask ~> hear
+		ask ~> also
+		`
+	for extra, want := range map[string]string{"": "ask-to-hear", "bind seller/also message=Order": "Order"} {
+		d := sketch.Definition(t, pools+extra)
+		for _, n := range slices.Concat(d.Processes[0].Nodes, d.Processes[1].Nodes) {
+			equal(t, n.ID, n.Trigger.Name, want)
+		}
+	}
+}
+
+// compileEdited compiles a sketch's XPDL after replacing text in it, for what the notation cannot say.
+func compileEdited(t *testing.T, text string, replacements ...string) *xpdl.Package {
+	t.Helper()
+	s, err := sketch.Parse(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	pkg, _, err := xpdl.Parse("edited.xpdl", []byte(strings.NewReplacer(replacements...).Replace(string(s.XPDL))))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return pkg
+}
+
+func TestActivitySetUsedTwice(t *testing.T) {
+	pkg := compileEdited(t, "one: block {\n a -> b\n}\ntwo: block {\n}\none -> two -> a", `ActivitySetId="two-set"`, `ActivitySetId="one-set"`)
+	definition, findings := model.Compile([]*xpdl.Package{pkg}, model.Settings{Bindings: []*model.Binding{{Key: "main/two.b", Human: true}}})
+	p := definition.Processes[0]
+	checkShape(t, p)
+	equal(t, "findings", len(findings), 0)
+	equal(t, "ids", ids(p.Nodes), "one two a one.a b two.a two.b")
+	equal(t, "one copy is bound", fmt.Sprint(node(t, p, "b").Kind, node(t, p, "two.b").Kind), fmt.Sprint(model.Pass, model.Human))
+}
+
+func TestBlocksThatDoubleAtEveryLevelAreRefused(t *testing.T) {
+	var text strings.Builder
+	var replacements []string
+	const depth = 40
+	for i := range depth {
+		fmt.Fprintf(&text, "b%d: block {\n}\na%[1]d: block {\n", i)
+		replacements = append(replacements, fmt.Sprintf(`ActivitySetId="b%d-set"`, i), fmt.Sprintf(`ActivitySetId="a%d-set"`, i))
+	}
+	_, findings := model.Compile([]*xpdl.Package{compileEdited(t, text.String()+strings.Repeat("}\n", depth), replacements...)}, model.Settings{})
+	if !mentions(findings, "too-large", "subflows") {
+		t.Errorf("got %v", findings)
+	}
+}
+
+func TestProcessIDsThatClash(t *testing.T) {
+	packages := []*xpdl.Package{compileEdited(t, "a"), compileEdited(t, "b", `Id="sketch"`, `Id="other"`)}
+	definition, findings := model.Compile(packages, model.Settings{})
+	equal(t, "second process", ids(definition.Process("other.main").Nodes), "b")
+	equal(t, "reported", mentions(findings, "process-renamed", `"other.main"`), true)
+}
+
+func TestWhoseTaskItIs(t *testing.T) {
+	const text = "a: task performer=clerk\nb: task\nc: script[1]"
+	kinds := func(replacements ...string) string {
+		definition, _ := model.Compile([]*xpdl.Package{compileEdited(t, text, replacements...)}, model.Settings{})
+		var kinds []model.Kind
+		for _, n := range definition.Processes[0].Nodes {
+			kinds = append(kinds, n.Kind)
+		}
+		return fmt.Sprint(kinds)
+	}
+	equal(t, "a role", kinds(), fmt.Sprint([]model.Kind{model.Human, model.Pass, model.Script}))
+	equal(t, "a system", kinds("ROLE", "SYSTEM"), fmt.Sprint([]model.Kind{model.Pass, model.Pass, model.Script}))
+	equal(t, "manual modes", kinds(`Id="b"`, `Id="b" StartMode="Manual"`, `Id="c"`, `Id="c" FinishMode="Manual"`),
+		fmt.Sprint([]model.Kind{model.Human, model.Human, model.Block, model.Script, model.Human}))
+}
+
+func TestFormulasComeInExecutionOrder(t *testing.T) {
+	p := process(t, `
+		data x
+		data all
+		a: call erp.Op before[x = 1] deadline[Late: x] each[2] in[3] headers[4] error[E: 5 > x] out[x = 6] until[7 > x] collect[8] into=all after[x = 9]
+		a -!-> b`)
+	var texts []string
+	for a := range node(t, p, "a").Formulas() {
+		texts = append(texts, a.Value.Text)
+	}
+	equal(t, "order", strings.Join(texts, ", "), "1, x, 2, 3, 4, 5 > x, 6, 7 > x, 8, 9")
+}
+
+// The time per activity should be the same at both sizes.
+func BenchmarkCompile(b *testing.B) {
+	for _, size := range []int{2_000, 16_000} {
+		var text strings.Builder
+		for i := range size {
+			fmt.Fprintf(&text, "data x%d: integer\na%[1]d: call erp.Op in[{n: x%[1]d}] out[x%[1]d = reply.n]\na%[1]d -[x%[1]d > 1]-> a%d\n", i, i+1)
+		}
+		s, err := sketch.Parse(text.String())
+		if err != nil {
+			b.Fatal(err)
+		}
+		pkg, _, err := xpdl.Parse("large.xpdl", s.XPDL)
+		if err != nil {
+			b.Fatal(err)
+		}
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			for b.Loop() {
+				model.Compile([]*xpdl.Package{pkg}, s.Settings)
+			}
+			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*size), "µs/activity")
+		})
+	}
+}
