@@ -1,7 +1,13 @@
 // Package sqlcall runs a SQL statement or stored procedure on PostgreSQL or SQLite as an operation.
 package sqlcall
 
-import "castile/adapters/signature"
+import (
+	"castile/adapters"
+	"castile/adapters/signature"
+)
+
+// A Contract holds a service's operations by name. It is what the adapter's Resolver gives.
+type Contract = map[string]Operation
 
 // An Operation is the versioned description of one statement.
 type Operation struct {
@@ -13,8 +19,23 @@ type Operation struct {
 	Statement string `yaml:"statement"`
 }
 
-// A Connection says where the database is. It is a secret, and never part of a version.
+// Signature implements signature.Operation.
+func (o Operation) Signature() (input, output signature.Record) { return o.Input, o.Output }
+
+// Validate implements signature.Operation.
+func (o Operation) Validate() error {
+	parsed, err := parseStatement(o.Statement)
+	for i := 0; err == nil && i < len(parsed.parameters); i++ {
+		_, err = o.Input.Field(parsed.parameters[i])
+	}
+	if err != nil {
+		return signature.Mistake("statement", "%v", err)
+	}
+	return nil
+}
+
+// A Connection says where the database is. It is never part of a version.
 type Connection struct {
-	// Database is a postgres:// URL or the path of a SQLite file.
-	Database string `yaml:"database"`
+	// Database is a postgres:// URL, or the path of a SQLite file relative to the project's folder.
+	Database adapters.Secret `yaml:"database"`
 }
