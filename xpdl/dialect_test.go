@@ -122,6 +122,13 @@ func TestBizagiLinksAndLanes(t *testing.T) {
 	equal(t, []string{p.Activities[1].Trigger(xpdl.LinkTrigger).Activity.ID, ids(p.Starts), p.Activities[0].Lane.ID}, []string{"in", "a", "low"})
 }
 
+func TestFieldsWithGeneratedIDsGoByName(t *testing.T) {
+	for vendor, id := range map[string]string{"TIBCO": "_0123456789abcdefghij-K", "Bizagi": "01234567-89ab-cdef-0123-456789abcdef"} {
+		p := model{vendor: vendor, inProcess: `<DataFields><DataField Id="` + id + `" Name="Total"/><DataField Id="n" Name="Count"/></DataFields>`}.parse(t)
+		equal(t, []string{p.Field("Total").ID, p.Field("n").ID}, []string{"Total", "n"})
+	}
+}
+
 func TestOryxTimer(t *testing.T) {
 	p := model{activities: act("oryx_1", event(`<IntermediateEvent Trigger="Timer"><TriggerTimer TimerDate="2031-04-05"/></IntermediateEvent>`))}.parse(t)
 	equal(t, p.Activities[0].Trigger(xpdl.TimerTrigger).Time.Text, "2031-04-05")

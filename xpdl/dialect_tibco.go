@@ -15,7 +15,7 @@ var tibco = &dialect{
 	name:     "tibco",
 	vendors:  []string{"tibco"},
 	marks:    []string{"http://www.tibco.com/", "CreatedBy=TIBCO"},
-	adapt:    []func(*reader){tibcoActivities, tibcoInitialValues, tibcoScripts, tibcoLayout},
+	adapt:    []func(*reader){callFieldsByName, tibcoActivities, tibcoInitialValues, tibcoScripts, tibcoLayout},
 	cosmetic: regexp.MustCompile(`^((Original)?FormatVersion|Destination|bpmJspTask|FormImplementation|ActivityResourcePatterns|CaseService|.*SimulationData)$`),
 }
 

@@ -52,6 +52,14 @@ func TestExceptionNamesAreToldFromConditions(t *testing.T) {
 	equal(t, exits(p.Activities[0]), ": b on:late, c on:com.acme.Oops, d on: if failed, e on: if n == 2, f on:No stock, g on others")
 }
 
+func TestExitNamedAfterADeadlineTakesIt(t *testing.T) {
+	p := model{
+		activities:  act("a", deadline("SYNCHR", "5 days", "late")) + acts("b c"),
+		transitions: edge("a>b") + `<Transition Name="late" From="a" To="c"/>`,
+	}.parse(t)
+	equal(t, exits(p.Activities[0]), ": b, c on:late")
+}
+
 func TestStarts(t *testing.T) {
 	start := event(`<StartEvent Trigger="None"/>`)
 	for _, c := range []struct {

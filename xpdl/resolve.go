@@ -160,6 +160,8 @@ func resolveExceptions(p *Process, a *Activity) {
 		root, _, _ := strings.Cut(t.Condition.Text, ".")
 		isData := p.Field(root) != nil || root == "fault" || root == "true" || root == "false"
 		switch {
+		case name == "" && t.Type == Normal && t.Name != "" && raised[t.Name]:
+			t.Type, t.Exception = Exception, t.Name // as in the XPDL 2.0 specification's own sample
 		case name == "":
 		case t.Type == Exception && (raised[name] || !isData && exceptionName.MatchString(name)),
 			t.Type == Normal && raised[name] && !isData:
