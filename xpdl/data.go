@@ -12,7 +12,7 @@ const (
 	InOut = In | Out
 )
 
-// A Field is a DataField or FormalParameter.
+// A Field is a DataField or FormalParameter. Its ID is what expressions call it: its Name, if the file's Id is generated.
 type Field struct {
 	Element
 	Type *Type // never nil; IsArray makes it a List

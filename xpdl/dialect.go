@@ -74,19 +74,6 @@ func (r *reader) reportHook(p *Process, a *Activity, at finding.Pos, what string
 		"%s of %q is not run; if the step needs it, bind %s to a call or a script in castile.yaml", what, a.Label(), key(p, &a.Element))
 }
 
-// callFieldsByName serves tools that generate a field's Id, and use its Name in expressions and mappings.
-func callFieldsByName(r *reader) {
-	for _, f := range r.pkg.fields() {
-		if f.Name != "" && generatedID.MatchString(f.ID) {
-			f.ID = f.Name
-		}
-	}
-	r.pkg.index(r)
-}
-
-// generatedID matches an id made by Eclipse's modelling framework, or a GUID.
-var generatedID = regexp.MustCompile(`^(_[\w-]{22}|(Id_)?[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12})$`)
-
 // demoteLabels serves tools in which a condition is free text. Where one exit of a step has a condition that
 // isLabel, or is marked conditional and has none, all that step's conditions become names, leaving the choice open.
 func (r *reader) demoteLabels(isLabel func(p *Process, text string) bool) {

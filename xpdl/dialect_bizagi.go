@@ -10,7 +10,7 @@ var bizagi = &dialect{
 	name:     "bizagi",
 	vendors:  []string{"bizagi"},
 	marks:    []string{"BizAgi", "Bizagi"},
-	adapt:    []func(*reader){callFieldsByName, bizagiNames, func(r *reader) { r.demoteLabels(isProse) }, moveLanesWithPools},
+	adapt:    []func(*reader){bizagiNames, func(r *reader) { r.demoteLabels(isProse) }, moveLanesWithPools},
 	cosmetic: regexp.MustCompile(`^(RuntimeProperties|ItemElementName|TextDirection|Formatting|Modifications|Milestones|.*Specified)$`),
 }
 

@@ -123,8 +123,8 @@ func TestBizagiLinksAndLanes(t *testing.T) {
 }
 
 func TestFieldsWithGeneratedIDsGoByName(t *testing.T) {
-	for vendor, id := range map[string]string{"TIBCO": "_0123456789abcdefghij-K", "Bizagi": "01234567-89ab-cdef-0123-456789abcdef"} {
-		p := model{vendor: vendor, inProcess: `<DataFields><DataField Id="` + id + `" Name="Total"/><DataField Id="n" Name="Count"/></DataFields>`}.parse(t)
+	for vendor, id := range map[string]string{"TIBCO": "_0123456789abcdefghij-K", "Bizagi": "01234567-89ab-cdef-0123-456789abcdef", "": "3"} {
+		p := model{vendor: vendor, inProcess: `<DataFields><DataField Id="` + id + `" Name="Total"/><DataField Id="n"/></DataFields>`}.parse(t)
 		equal(t, []string{p.Field("Total").ID, p.Field("n").ID}, []string{"Total", "n"})
 	}
 }

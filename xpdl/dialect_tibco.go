@@ -15,8 +15,16 @@ var tibco = &dialect{
 	name:     "tibco",
 	vendors:  []string{"tibco"},
 	marks:    []string{"http://www.tibco.com/", "CreatedBy=TIBCO"},
-	adapt:    []func(*reader){callFieldsByName, tibcoActivities, tibcoInitialValues, tibcoScripts, tibcoLayout},
+	adapt:    []func(*reader){tibcoFieldNames, tibcoActivities, tibcoInitialValues, tibcoScripts, tibcoLayout},
 	cosmetic: regexp.MustCompile(`^((Original)?FormatVersion|Destination|bpmJspTask|FormImplementation|ActivityResourcePatterns|CaseService|.*SimulationData)$`),
+}
+
+// tibcoFieldNames calls every field by its Name, as expressions and mappings do. Its Id is generated.
+func tibcoFieldNames(r *reader) {
+	for _, f := range r.pkg.fields() {
+		f.ID = cmp.Or(f.Name, f.ID)
+	}
+	r.pkg.index(r)
 }
 
 func tibcoActivities(r *reader) {

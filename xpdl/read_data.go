@@ -38,6 +38,8 @@ func mergeIntoParameters(fields, parameters []*Field) []*Field {
 	})
 }
 
+var identifier = regexp.MustCompile(`^[\pL_$][\pL\pN_$]*$`)
+
 func (r *reader) readField(n *node) *Field {
 	initial := n.child("InitialValue")
 	f := &Field{
@@ -47,6 +49,9 @@ func (r *reader) readField(n *node) *Field {
 		ReadOnly: n.flag("ReadOnly"), Required: n.flag("Required"), Correlation: n.flag("Correlation"),
 	}
 	r.element(&f.Element, n)
+	if !identifier.MatchString(f.ID) && identifier.MatchString(f.Name) {
+		f.ID = f.Name // no expression could use an id such as 3 or a GUID
+	}
 	if length := n.child("Length"); length.text() != "" {
 		f.Type.Length = r.number(length, "Length", length.text())
 	}
