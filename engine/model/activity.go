@@ -167,6 +167,11 @@ func (s *step) application(b *Binding, sig *signature, call *xpdl.Call) *Node {
 	case app.Native != "":
 		return s.unbound(gap, "the application "+quote(app.Label())+" is "+app.Native+", which only its vendor's engine can run")
 	}
+	if len(call.Parameters) == 0 && len(s.activity.Calls) == 1 { // a placeholder, which unrelated steps often share
+		gap = s.gap("call", "")
+		gap.Kind = StepGap
+		return s.unbound(gap, "nothing says what "+s.name()+" does with the application "+quote(app.Label()))
+	}
 	return s.unbound(gap, "nothing says what the application "+quote(app.Label())+" does")
 }
 

@@ -134,6 +134,8 @@ func TestSoundBindingsHaveNoFindings(t *testing.T) {
 		"a: tool missing[nothing]|bind missing human",
 		"a: catch timer[20/04/09]|bind main/a timer[2009-04-20]",
 		"a -[not approved yet]-> b|condition main/a-b [qty > 1]",
+		"a: human deadline[Late: 1 day]|a -> b, c|condition main/a-c [exception Late]",
+		"a: human|b: on a timer[PT1H]",
 		"a: human deadline[Late: soon]|a -!-> b|bind main/a deadline[Late: 1 day]",
 	} {
 		if _, findings := sketch.Check(t, shop+strings.ReplaceAll(text, "|", "\n")); len(findings) > 0 {

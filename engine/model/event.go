@@ -19,8 +19,7 @@ func (s *step) event() {
 			parts = append(parts, s.eventPart(t))
 		}
 	}
-	// A modeller's plain event can be given its trigger in castile.yaml, and a boundary event is nothing without one.
-	if kind := s.boundTrigger(); len(event.Triggers) == 0 && kind != "" {
+	if kind := s.boundTrigger(); kind != "" {
 		parts = append(parts, s.eventPart(&xpdl.Trigger{Kind: kind, Pos: n.Pos}))
 	}
 	s.checkBinding(s.binding, parts)
@@ -38,8 +37,10 @@ func (s *step) event() {
 	}
 }
 
+// boundTrigger returns the trigger that castile.yaml gives a plain event, if any. A boundary event always needs one.
 func (s *step) boundTrigger() xpdl.TriggerKind {
 	switch b := s.binding; {
+	case len(s.activity.Event.Triggers) > 0:
 	case b.Timer != nil && !s.activity.Event.Throw:
 		return xpdl.TimerTrigger
 	case b.When != nil && !s.activity.Event.Throw:

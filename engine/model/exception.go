@@ -1,6 +1,7 @@
 package model
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -53,12 +54,17 @@ func (b *builder) reportUnhandled(n *Node, d *Deadline) {
 	for _, c := range n.catchers() {
 		caught = append(caught, c.name)
 	}
+	remedy := "add an EXCEPTION transition with that name"
+	if i := slices.IndexFunc(n.Out, func(e *Edge) bool { return strings.EqualFold(e.Name, d.Exception) }); i >= 0 {
+		remedy = fmt.Sprintf("the exit with that label is an ordinary one, so write `conditions: {%s: exception %s}` in castile.yaml",
+			b.key(n.Out[i].ID), d.Exception)
+	}
 	outcome := "it has no effect"
 	if d.Interrupting {
 		outcome = "it is an incident"
 	}
-	b.warn("unhandled-deadline", d.Timer.Pos, "no exception transition takes the deadline %q of %s%s, so unless a calling process does, %s; "+
-		"add an EXCEPTION transition with that name", d.Exception, quote(n.Label()), finding.Suggest(d.Exception, caught), outcome)
+	b.warn("unhandled-deadline", d.Timer.Pos, "no exception transition takes the deadline %q of %s%s, so unless a calling process does, %s; %s",
+		d.Exception, quote(n.Label()), finding.Suggest(d.Exception, caught), outcome, remedy)
 }
 
 // checkCaughtNames reports near misses only: a service can send fault codes that its contract does not declare.

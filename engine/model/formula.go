@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -89,9 +90,15 @@ func quote(text string) string {
 	return `"` + string(runes) + `"`
 }
 
+// ownRemedy matches a reason that ends with what to do about it.
+var ownRemedy = regexp.MustCompile(`^(.*); ((?:write|fill|shorten|lengthen) [^"]*)$`)
+
 // broken reports a formula that cannot be run, and returns one that says why.
 func (b *builder) broken(code string, source *Source, u use, why string) *Formula {
-	problem := u.what + " cannot be run: " + why
+	remedy := "correct it"
+	if match := ownRemedy.FindStringSubmatch(why); match != nil {
+		why, remedy = match[1], match[2]
+	}
 	if u.repair != nil {
 		gap := *u.repair
 		gap.Text = source.Text
@@ -99,10 +106,10 @@ func (b *builder) broken(code string, source *Source, u use, why string) *Formul
 			gap.Pos = source.Pos
 		}
 		b.addGap(gap)
-		b.block(code, source.Pos, "%s; correct it, or %s", problem, gap.remedy())
-	} else {
-		b.block(code, source.Pos, "%s; correct it", problem)
+		remedy += ", or " + gap.remedy()
 	}
+	problem := u.what + " cannot be run: " + why
+	b.block(code, source.Pos, "%s; %s", problem, remedy)
 	return &Formula{Pos: source.Pos, Text: source.Text, Problem: problem}
 }
 
@@ -142,7 +149,7 @@ func (b *builder) formula(source *Source, want *value.Type, u use) *Formula {
 // program compiles one piece of text, and checks its names and types.
 func (b *builder) program(compile func(string) (*expr.Program, error), source *Source, u use) *Formula {
 	if strings.TrimSpace(source.Text) == "" {
-		return b.broken("bad-formula", source, u, "it is empty")
+		return b.broken("bad-formula", source, u, "it is empty; fill it in")
 	}
 	program, err := compile(source.Text)
 	if err != nil {
@@ -171,6 +178,11 @@ func (b *builder) typeOf(name string, u use) (*value.Type, bool) {
 func (b *builder) explain(problems []error, u use) (code, why string) {
 	const most = 3
 	code = "bad-formula"
+	// What is wrong with the use of an unknown name follows from its being unknown.
+	isUnknown := func(err error) bool { return errors.As(err, new(*expr.UnknownNameError)) }
+	if slices.ContainsFunc(problems, isUnknown) {
+		problems = slices.DeleteFunc(problems, func(err error) bool { return !isUnknown(err) })
+	}
 	var reasons []string
 	for _, problem := range problems[:min(most, len(problems))] {
 		if unknown, ok := errors.AsType[*expr.UnknownNameError](problem); ok {

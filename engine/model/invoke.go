@@ -54,7 +54,7 @@ func (s *step) invoke(op *Operation, b *Binding, sig *signature) *Node {
 		return asking(what).with("replyHeaders", nil).with("reply", op.Reply)
 	}
 	in, out := sig.split(room(op.Request))
-	m := mapping{step: s, binding: b, signature: sig, callee: op.Service + "." + op.Name}
+	m := mapping{step: s, binding: b, signature: sig, callee: op.Service + "." + op.Name, needsOutput: out != nil && b.Output == nil}
 	call.Input = m.input(in, op.Request, byPosition, asking("the input"))
 	call.Output = m.output(out, op.Reply, byPosition, answered("the output"))
 	call.Headers = s.formula(b.Headers, op.Headers, asking("the headers"))
@@ -118,7 +118,7 @@ func (s *step) subflow(callee *Process, b *Binding, sig *signature, how matching
 	drawn := cmp.Or(s.activity.Subflow, &xpdl.Subflow{})
 	call := &SubflowCall{Process: callee, Async: drawn.Async}
 	in, out := sig.split(room(callee.Input))
-	m := mapping{step: s, binding: b, signature: sig, callee: "the process " + quote(callee.ID)}
+	m := mapping{step: s, binding: b, signature: sig, callee: "the process " + quote(callee.ID), needsOutput: out != nil && b.Output == nil && !call.Async}
 	// The callee's parameters are the keys of the binding, so they would only hide the data fields that it maps from.
 	formals := sig
 	if how == byName {
@@ -152,6 +152,8 @@ type mapping struct {
 	binding   *Binding
 	signature *signature
 	callee    string
+
+	needsOutput bool // it has OUT parameters, and the binding does not say where they go
 }
 
 // children returns the keys of a message that actual parameters map onto. A simple value has one, the empty key.
@@ -195,6 +197,9 @@ func (m mapping) keys(arguments []*argument, message *value.Type, how matching, 
 	}
 	gap := m.gap(setting, "")
 	m.addGap(gap)
+	if m.signature.miscount != "" && m.binding.Input == nil && m.needsOutput {
+		gap.Setting = "input: ..., output" // one finding for both
+	}
 	m.block("wrong-parameters", m.signature.pos, "%s %s; correct them, or %s", m.name(), problem, gap.remedy())
 	return keys, false
 }

@@ -64,7 +64,7 @@ func (c *compiler) talkingEnds(flow *xpdl.MessageFlow) []xpdl.Endpoint {
 
 func (c *compiler) talks(end xpdl.Endpoint) bool {
 	a := end.Activity
-	return a != nil && (a.Kind == xpdl.SendTask || a.Kind == xpdl.ReceiveTask || messageTrigger(a) != nil || c.boundMessage(end) != "")
+	return a != nil && (a.Kind == xpdl.SendTask || a.Kind == xpdl.ReceiveTask || a.Trigger(xpdl.MessageTrigger) != nil || c.boundMessage(end) != "")
 }
 
 func (c *compiler) boundMessage(end xpdl.Endpoint) string {
@@ -88,22 +88,11 @@ func (c *compiler) checkFlow(flow *xpdl.MessageFlow) {
 	}
 }
 
-func messageTrigger(a *xpdl.Activity) *xpdl.Trigger {
-	if a.Event != nil {
-		for _, t := range a.Event.Triggers {
-			if t.Kind == xpdl.MessageTrigger {
-				return t
-			}
-		}
-	}
-	return nil
-}
-
 // messageOf returns an empty message for none.
 func messageOf(m *xpdl.Message) *xpdl.Message { return cmp.Or(m, &xpdl.Message{}) }
 
 func activityMessage(a *xpdl.Activity) *xpdl.Message {
-	if t := messageTrigger(a); t != nil {
+	if t := a.Trigger(xpdl.MessageTrigger); t != nil {
 		return messageOf(t.Message)
 	}
 	return messageOf(a.Request)

@@ -39,6 +39,8 @@ func (f *flowBuilder) transition(t *xpdl.Transition) *Edge {
 	switch text := strings.TrimSpace(replacement.Source.Text); {
 	case strings.EqualFold(text, "otherwise"):
 		e.Otherwise = true
+	case strings.HasPrefix(text, "exception "):
+		e.Exception = strings.TrimSpace(strings.TrimPrefix(text, "exception "))
 	case isException(t) && simpleName.MatchString(text) && text != "true" && text != "false" && f.fields[text] == nil:
 		e.Exception = text
 	default:
@@ -56,7 +58,7 @@ func (s *step) connectExits(edges map[*xpdl.Transition]*Edge) {
 			}
 			e.From, e.To = s.last, s.steps[t.To].node
 			e.To.In = append(e.To.In, e)
-			if isException(t) {
+			if isException(t) || e.Exception != "" {
 				e.From = s.node
 				e.From.Exceptions = append(e.From.Exceptions, e)
 			} else {

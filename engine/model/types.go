@@ -52,7 +52,7 @@ func (c *compiler) namedType(source *xpdl.Type, name string) *value.Type {
 	return t
 }
 
-var errNoServices = errors.New("no WSDL or schema is loaded; check the project's folder, not the file alone")
+var errNoServices = errors.New("its WSDL or schema is not loaded; check the folder that holds both")
 
 func (c *compiler) schemaType(source *xpdl.Type) *value.Type {
 	var t *value.Type
