@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"encoding/xml"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tdewolff/parse/v2"
@@ -116,6 +117,9 @@ func (r *Reader) Err() error { return r.err }
 
 // Scope returns the namespace declarations of the innermost open element.
 func (r *Reader) Scope() *Scope { return r.scope }
+
+// Depth returns how many elements are open.
+func (r *Reader) Depth() int { return len(r.open) }
 
 // Size returns the length of the document as UTF-8.
 func (r *Reader) Size() int { return len(r.source) }
@@ -245,6 +249,9 @@ type Mark struct {
 	outer  *Scope
 }
 
+// Offset returns where in the document the element begins.
+func (m Mark) Offset() int { return m.offset }
+
 // Mark returns the place of the element just started.
 func (r *Reader) Mark() Mark { return Mark{r.start, r.open[len(r.open)-1].outer} }
 
@@ -255,6 +262,15 @@ func (r *Reader) At(m Mark) *Reader {
 	fork.lex(r.buffer, m.offset)
 	fork.Next()
 	return fork
+}
+
+// Fork returns a second reader in the same state, to try something without moving r.
+// The two must not be used concurrently.
+func (r *Reader) Fork() *Reader {
+	fork := *r
+	fork.open, fork.Attrs = slices.Clone(r.open), slices.Clone(r.Attrs)
+	fork.lex(r.buffer, r.Offset())
+	return &fork
 }
 
 // XML advances past the element just started and returns it as a document of its own.

@@ -66,6 +66,9 @@ func IsChar(r rune) bool {
 		r >= 0xE000 && r <= 0xFFFD || r >= 0x10000 && r <= utf8.MaxRune
 }
 
+// ReplaceControls returns text with U+FFFD for each character that XML cannot carry.
+func ReplaceControls(text string) string { return strings.Map(replaceControl, text) }
+
 func replaceControl(r rune) rune {
 	if IsChar(r) {
 		return r

@@ -16,8 +16,9 @@ type Element struct {
 	Line     int    // of the start tag's <
 	Parent   *Element
 
-	scope  *Scope
-	source string
+	scope      *Scope
+	document   string
+	start, end int
 }
 
 // Parse reads a file into a tree, skipping any DOCTYPE. Its error is an *Error.
@@ -62,7 +63,7 @@ func (b *treeBuilder) element(parent *Element) *Element {
 		e.Text = string(b.text[firstText:])
 	}
 	b.children, b.text = b.children[:firstChild], b.text[:firstText]
-	e.source = b.source[start:b.Offset()]
+	e.document, e.start, e.end = b.source, start, b.Offset()
 	return e
 }
 
@@ -121,7 +122,7 @@ func (e *Element) Resolve(qname string) (xml.Name, bool) {
 // XML returns e as a UTF-8 document of its own: as written, plus the namespace declarations it inherits.
 func (e *Element) XML() []byte {
 	if e.Parent == nil {
-		return []byte(e.source)
+		return []byte(e.document[e.start:e.end])
 	}
-	return []byte(selfContained(e.source, e.scope, e.Parent.scope))
+	return []byte(selfContained(e.document[e.start:e.end], e.scope, e.Parent.scope))
 }
