@@ -35,6 +35,7 @@ type Publish struct {
 // OpenWait asks for a Deliver.
 type OpenWait struct {
 	Wait      int
+	Process   string
 	Activity  string
 	Kind      model.TriggerKind
 	Name, Key string

@@ -1,0 +1,245 @@
+package step
+
+import (
+	"cmp"
+	"slices"
+
+	"castile/engine/model"
+)
+
+// A join holds the arrivals at one node in one scope.
+type join struct {
+	node   *model.Node
+	queues map[*model.Edge][]*token // never empty; a spent arrival is first in its queue
+	fired  bool                     // a quorum was reached, and the join has yet to reset
+
+	// Made on demand: the nodes that lead to any incoming edge, and to one that has an arrival.
+	feeds, covered reach
+}
+
+// reach marks nodes by their index.
+type reach []bool
+
+// markUpstream marks every node that leads to e without passing through e.To.
+func (r reach) markUpstream(e *model.Edge) {
+	for stack := []*model.Node{e.From}; len(stack) > 0; {
+		node := stack[len(stack)-1]
+		stack = stack[:len(stack)-1]
+		if r[node.Index] {
+			continue
+		}
+		if r[node.Index] = true; node == e.To {
+			continue
+		}
+		for _, in := range node.In {
+			stack = append(stack, in.From)
+		}
+		if node.AttachedTo != nil {
+			stack = append(stack, node.AttachedTo)
+		}
+	}
+}
+
+func upstreamOf(node *model.Node, process *model.Process) reach {
+	r := make(reach, len(process.Nodes))
+	for _, e := range node.In {
+		r.markUpstream(e)
+	}
+	return r
+}
+
+// joinAt returns the scope's join at node, making it if need be.
+func (t *token) joinAt(node *model.Node) *join {
+	i, found := slices.BinarySearchFunc(t.joins, node.Index, func(j *join, index int) int {
+		return cmp.Compare(j.node.Index, index)
+	})
+	if !found {
+		t.joins = slices.Insert(t.joins, i, &join{node: node, queues: map[*model.Edge][]*token{}})
+	}
+	return t.joins[i]
+}
+
+func (j *join) push(t *token) {
+	j.queues[t.edge] = append(j.queues[t.edge], t)
+	j.fired = j.fired || t.Phase == spent
+	if j.covered != nil {
+		j.covered.markUpstream(t.edge)
+	}
+}
+
+// arrivals returns every arrival, in the order of the incoming edges.
+func (j *join) arrivals() []*token {
+	var all []*token
+	for _, e := range j.node.In {
+		all = append(all, j.queues[e]...)
+	}
+	return all
+}
+
+// pending returns an arrival that has yet to be counted, or nil.
+func (j *join) pending() *token {
+	for _, e := range j.node.In {
+		for _, t := range j.queues[e] {
+			if t.Phase != spent {
+				return t
+			}
+		}
+	}
+	return nil
+}
+
+// park leaves a token at the join that e leads to. The scope's next review may start it.
+func (s *State) park(scope *token, e *model.Edge) {
+	t := s.add(scope, asArrival, waiting, e.To)
+	t.setEdge(e)
+	j := scope.joinAt(e.To)
+	if j.fired && j.queues[e] == nil {
+		t.Phase = spent
+	}
+	j.push(t)
+	s.destabilize(scope)
+}
+
+func (s *State) reviewJoins(scope *token) {
+	for moved := true; moved; {
+		moved = false
+		for _, j := range scope.joins {
+			for s.reviewJoin(scope, j) {
+				moved = true
+			}
+		}
+		scope.joins = slices.DeleteFunc(scope.joins, func(j *join) bool { return len(j.queues) == 0 })
+	}
+}
+
+// reviewJoin starts or resets j if it is time to, and reports whether it did.
+func (s *State) reviewJoin(scope *token, j *join) bool {
+	arrived := len(j.queues)
+	switch {
+	case arrived == 0:
+		return false
+	case j.node.Join == model.QuorumJoin && !j.fired:
+		if arrived < min(j.node.Quorum, len(j.node.In)) {
+			return false
+		}
+	case arrived == len(j.node.In):
+	case j.node.Join == model.AllJoin || j.expectsMore(scope):
+		return false
+	}
+	if j.fired {
+		s.consume(j)
+	} else {
+		s.startJoin(scope, j)
+	}
+	return true
+}
+
+func (s *State) startJoin(scope *token, j *join) {
+	if j.node.Join == model.QuorumJoin && !j.node.CancelRest {
+		j.fired = true
+		for _, e := range j.node.In {
+			if queue := j.queues[e]; queue != nil {
+				queue[0].Phase = spent
+				s.touch(queue[0])
+			}
+		}
+	} else {
+		s.consume(j)
+	}
+	s.admit(scope, j.node)
+}
+
+// consume removes the first arrival on each edge that has one.
+func (s *State) consume(j *join) {
+	for _, e := range j.node.In {
+		if queue := j.queues[e]; queue != nil {
+			s.remove(queue[0])
+			if j.queues[e] = queue[1:]; len(queue) == 1 {
+				delete(j.queues, e)
+			}
+		}
+	}
+	j.fired, j.covered = false, nil
+}
+
+// expectsMore reports whether some token can reach an empty incoming edge and none that has an arrival.
+// One that can reach both belongs to a later round, which is what makes the rule right inside loops.
+func (j *join) expectsMore(scope *token) bool {
+	if j.feeds == nil {
+		j.feeds = upstreamOf(j.node, scope.frame.process)
+	}
+	if j.covered == nil {
+		j.covered = make(reach, len(j.feeds))
+		for e := range j.queues {
+			j.covered.markUpstream(e)
+		}
+	}
+	awaited := func(n *model.Node) bool { return j.feeds[n.Index] && !j.covered[n.Index] }
+	for t := scope.first; t != nil; t = t.next {
+		if t.Phase == crossing && t.edge.To == j.node {
+			if j.queues[t.edge] == nil {
+				return true
+			}
+		} else if awaited(t.position()) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(scope.joins, func(other *join) bool {
+		return other != j && awaited(other.node) && other.pending() != nil
+	})
+}
+
+// position is the node from which an activity token goes on.
+func (t *token) position() *model.Node {
+	if t.Phase == crossing {
+		return t.edge.To
+	}
+	return t.node
+}
+
+// admit starts a node whose join is satisfied.
+func (s *State) admit(scope *token, node *model.Node) *token {
+	if node.CancelRest {
+		s.withdrawUpstream(scope, node)
+	}
+	return s.launch(scope, asActivity, starting, node)
+}
+
+// withdrawUpstream removes the tokens that could still reach node.
+func (s *State) withdrawUpstream(scope *token, node *model.Node) {
+	feeds := upstreamOf(node, scope.frame.process)
+	feeds[node.Index] = true
+	for _, t := range scope.children() {
+		if runsNode := t.node == node && t.Phase != crossing; !runsNode && feeds[t.position().Index] {
+			s.remove(t)
+		}
+	}
+	for _, j := range scope.joins {
+		for feeds[j.node.Index] && len(j.queues) > 0 {
+			s.consume(j)
+		}
+	}
+}
+
+// reportStuck reports whether a scope with no live token has some waiting at a join, and sees that an incident says so.
+func (s *State) reportStuck(scope *token) bool {
+	var stuck *token
+	for _, j := range scope.joins {
+		if slices.ContainsFunc(j.arrivals(), func(t *token) bool { return t.Incident != nil }) {
+			return true
+		}
+		stuck = cmp.Or(stuck, j.pending())
+	}
+	if stuck == nil {
+		return false
+	}
+	var missing []string
+	for _, e := range stuck.node.In {
+		if scope.joinAt(stuck.node).queues[e] == nil {
+			missing = append(missing, e.From.Label())
+		}
+	}
+	s.stall(stuck, trouble(StuckIncident, "%s waits for %s, and nothing more can arrive; complete the incident to go on without",
+		stuck.node.Label(), listOf(missing)))
+	return true
+}
