@@ -3,10 +3,7 @@ package model
 import (
 	"cmp"
 	"slices"
-	"strings"
 
-	"castile/finding"
-	"castile/value"
 	"castile/xpdl"
 )
 
@@ -53,10 +50,10 @@ func (s *step) task() {
 	s.checkBinding(s.binding, parts)
 	if automatic := slices.ContainsFunc(parts, func(p *Node) bool { return p.Kind != Human && p.Kind != Pass }); automatic && a.Kind != xpdl.Block {
 		if a.ManualStart && !s.replaced() {
-			parts = slices.Insert(parts, 0, s.person(nil, nil))
+			parts = slices.Insert(parts, 0, s.person(s.binding, &signature{}))
 		}
 		if a.ManualFinish && !s.replaced() {
-			parts = append(parts, s.person(nil, nil))
+			parts = append(parts, s.person(s.binding, &signature{}))
 		}
 	}
 	// A person does in one sitting whatever the activity leaves to them in a row.
@@ -85,7 +82,12 @@ func (s *step) replaced() bool {
 func (s *step) parts() []*Node {
 	a := s.activity
 	if s.replaced() {
-		s.supersedeWork()
+		for _, call := range a.Calls {
+			s.supersede(call.Pos)
+		}
+		if a.Subflow != nil {
+			s.supersede(a.Subflow.Pos)
+		}
 	} else if len(a.Calls) > 1 {
 		var parts []*Node
 		for _, call := range a.Calls {
@@ -105,26 +107,12 @@ func (s *step) parts() []*Node {
 	return []*Node{s.work(s.binding, s.ownSignature(), nil)}
 }
 
-func (s *step) supersedeWork() {
-	a := s.activity
-	s.supersede(a.Pos, a.Script.Pos)
-	for _, call := range a.Calls {
-		s.supersede(call.Pos)
-	}
-	if a.Subflow != nil {
-		s.supersede(a.Subflow.Pos)
-	}
-	if a.Operation != nil {
-		s.supersede(a.Operation.Pos)
-	}
-}
-
 // work compiles what a binding says, or else what the XPDL says of the call or of the activity.
 func (s *step) work(b *Binding, sig *signature, call *xpdl.Call) *Node {
 	if len(b.actions()) > 0 && call != nil {
 		s.supersede(call.Pos)
 		if call.Application != nil && !s.replaced() {
-			s.supersede(call.Application.Pos, call.Script.Pos)
+			s.supersede(call.Application.Pos)
 		}
 	}
 	switch {
@@ -155,10 +143,13 @@ func (s *step) application(b *Binding, sig *signature, call *xpdl.Call) *Node {
 		return s.referencedCall(call.Operation, b, sig, gap)
 	case call.Script.Text != "":
 		gap.Kind, gap.Setting = FormulaGap, "script"
-		if call.Script != app.Script {
+		u := s.use("the script")
+		if call.Script == app.Script { // reported once, however many steps call it
+			u.what = "the script of the application " + quote(app.Label())
+		} else {
 			gap.Key = s.key
 		}
-		return s.script(written(call.Script), sig, s.use("the script").repairedBy(gap))
+		return s.script(written(call.Script), sig, u.repairedBy(gap))
 	case app.Form || s.activity.Manual && app.Native == "":
 		return s.person(b, sig)
 	case call.Application == nil:
@@ -259,43 +250,4 @@ func (f *flowBuilder) nodeOf(a *xpdl.Activity) *Node {
 		return s.node
 	}
 	return nil
-}
-
-func (s *step) performer() string {
-	return cmp.Or(s.binding.Performer, strings.Join(s.activity.Performers, ", "))
-}
-
-// isPerson reports whether a performer is people. One that is not a participant is an expression that picks them.
-func (b *builder) isPerson(performer string) bool {
-	participant := b.Source.Participant(performer)
-	if participant == nil {
-		return b.fields[performer] != nil
-	}
-	return participant.Type == "HUMAN" || participant.Type == "ROLE" || participant.Type == "ORGANIZATIONAL_UNIT"
-}
-
-// person returns a task whose form holds the fields that the binding lists, else those that the XPDL fills from it, else all.
-func (s *step) person(b *Binding, sig *signature) *Node {
-	n := &Node{Kind: Human, Performer: s.performer(), Form: s.form}
-	if b == nil {
-		return n
-	}
-	n.Performer = cmp.Or(b.Performer, n.Performer)
-	names := b.Form
-	for _, argument := range sig.arguments {
-		if b.Form == nil && argument.mode&Out != 0 && argument.actual != nil && s.fields[argument.actual.Text] != nil {
-			names = append(names, argument.actual.Text)
-		}
-	}
-	if names != nil {
-		n.Form = record()
-	}
-	for _, name := range names {
-		if field := s.fields[name]; field == nil {
-			s.reject("unknown-name", b.Pos, "the form of %s lists %q, which is no data field%s; correct it", s.name(), name, finding.Suggest(name, s.fieldNames()))
-		} else if n.Form.Field(name) == nil {
-			n.Form.Fields = append(n.Form.Fields, value.Field{Name: name, Type: field.Type})
-		}
-	}
-	return n
 }

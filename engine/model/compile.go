@@ -17,7 +17,7 @@ import (
 func Compile(packages []*xpdl.Package, settings Settings) (*Definition, finding.List) {
 	c := &compiler{
 		Settings:   settings,
-		definition: &Definition{superseded: map[finding.Pos]bool{}},
+		definition: &Definition{superseded: superseded{}},
 		bindings:   newKeyed(settings.Bindings, func(b *Binding) string { return b.Key }),
 		conditions: newKeyed(settings.Conditions, func(c *Condition) string { return c.Key }),
 		processIDs: idSet{},
@@ -40,11 +40,6 @@ func Compile(packages []*xpdl.Package, settings Settings) (*Definition, finding.
 	}
 	c.reportUnknownKeys()
 	return c.definition, c.findings.Sorted()
-}
-
-// Unresolved returns the importer's findings without those about what castile.yaml has replaced.
-func (d *Definition) Unresolved(imported finding.List) finding.List {
-	return slices.DeleteFunc(slices.Clone(imported), func(f finding.Finding) bool { return d.superseded[f.Pos] })
 }
 
 // A compiler holds what the processes of one Definition share.
@@ -123,21 +118,18 @@ func (c *compiler) block(code string, at finding.Pos, format string, args ...any
 	}
 }
 
-func (c *compiler) supersede(places ...finding.Pos) {
-	for _, at := range places {
-		c.definition.superseded[at] = true
-	}
-}
+// suggesting is false once there are so many findings that searching every name for each would take quadratic time.
+func (c *compiler) suggesting() bool { return len(c.findings) < 500 }
 
 func (c *compiler) reportUnknownKeys() {
 	for _, binding := range c.Bindings {
-		if hint, unknown := c.bindings.unknown(binding.Key); unknown {
+		if hint, unknown := c.bindings.unknown(binding.Key, c.suggesting()); unknown {
 			c.reject("unknown-binding", binding.Pos, "%q names no step or application%s; write PROCESS/ACTIVITY or an application's id, "+
 				"using ids and not names", binding.Key, hint)
 		}
 	}
 	for _, condition := range c.Conditions {
-		if hint, unknown := c.conditions.unknown(condition.Key); unknown {
+		if hint, unknown := c.conditions.unknown(condition.Key, c.suggesting()); unknown {
 			c.reject("unknown-condition", condition.Source.Pos, "%q names no transition%s; write PROCESS/TRANSITION, "+
 				"using ids and not names", condition.Key, hint)
 		}
@@ -172,9 +164,9 @@ func (k keyed[T]) find(keys ...string) T {
 	return found
 }
 
-func (k keyed[T]) unknown(key string) (hint string, unknown bool) {
-	if k.valid[key] {
-		return "", false
+func (k keyed[T]) unknown(key string, suggest bool) (hint string, unknown bool) {
+	if k.valid[key] || !suggest {
+		return "", !k.valid[key]
 	}
 	if meant, ok := k.aliases[key]; ok {
 		return finding.Suggest(meant, []string{meant}), true

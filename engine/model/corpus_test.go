@@ -9,6 +9,7 @@ import (
 
 	"castile/engine/model"
 	"castile/finding"
+	"castile/internal/sketch"
 	"castile/internal/testenv"
 	"castile/xpdl"
 )
@@ -146,4 +147,54 @@ func checkShape(t *testing.T, p *model.Process) {
 		}
 		edges[e.ID] = true
 	}
+}
+
+// The specification's own sample has mistakes. Each is reported, and settings alone repair them all.
+func TestWfMCSampleIsRepairedBySettings(t *testing.T) {
+	corpus, _ := corpusFiles(t)
+	const file = "wfmc-sample/eorder-1.0.xpdl"
+	compile := func(settings string) finding.List {
+		s, err := sketch.Parse(settings)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, findings := compileFile(t, corpus, file, s.Settings)
+		return findings
+	}
+	var applications string
+	for _, id := range []string{"transformData", "checkData", "checkVendor", "enterOrder", "composeMessage", "shipOrder", "billAccount",
+		"createInvoice", "createReceipt", "cancelOrder", "setCreditInfo", "setOrderStatus"} {
+		applications += "bind " + id + " call=erp." + id + "\n"
+	}
+	findings := compile(applications + "bind getCreditAuthorization skip")
+	for code, text := range map[string]string{"unknown-name": `"orderType"`, "wrong-parameters": "passes 0", "unbound": `"getCreditInfo"`} {
+		equal(t, code, mentions(findings, code, text), true)
+	}
+	equal(t, "misspelt actual parameter", mentions(findings, "unknown-name", `(did you mean "docURI"?)`), true)
+
+	findings = compile(applications + `
+		bind getCreditAuthorization skip
+		bind getCreditInfo call=erp.Credit in[{order: orderNumber}] out[creditInfo = reply]
+		bind 1/10 in[{accountNumber: 1, amount: 2, cardType: "VISA"}] out[status = reply.status]
+		bind 2/60 out[docURI = reply.uri]
+		bind 2/61 out[docURI = reply.uri]
+		condition 1/24 [orderInfo.orderType == "Credit"]
+		condition 1/25 [otherwise]`)
+	if left := findings.Errors(); len(left) > 0 || mentions(findings, "unknown-application", "") {
+		t.Errorf("got %v", findings)
+	}
+}
+
+func TestImportersFindingsGoWithWhatIsReplaced(t *testing.T) {
+	corpus, _ := corpusFiles(t)
+	hooks := func(bindings ...*model.Binding) (count int) {
+		_, findings := compileFile(t, corpus, "wfmc-sample/eorder-1.0.xpdl", model.Settings{Bindings: bindings})
+		for _, f := range findings {
+			if f.Code == "vendor-hook" {
+				count++
+			}
+		}
+		return count
+	}
+	equal(t, "hooks left", hooks(&model.Binding{Key: "1/8", Skip: true}), hooks()-1)
 }

@@ -54,7 +54,11 @@ func (b *builder) declareField(source *xpdl.Field) bool {
 	return true
 }
 
+// fieldNames returns the names to suggest for a misspelt one.
 func (b *builder) fieldNames() []string {
+	if !b.suggesting() {
+		return nil
+	}
 	names := make([]string, len(b.Fields))
 	for i, field := range b.Fields {
 		names[i] = field.Name

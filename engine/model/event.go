@@ -139,7 +139,6 @@ func (s *step) trigger(t *xpdl.Trigger, thrown bool) *Trigger {
 // setting returns a formula that the step cannot do without: the binding's if it has one, else the XPDL's, even if empty.
 func (s *step) setting(bound *Source, drawn xpdl.Expr, setting, what string) (*Source, use) {
 	if bound != nil {
-		s.supersede(drawn.Pos)
 		return bound, s.use(what)
 	}
 	return cmp.Or(written(drawn), &Source{Pos: s.node.Pos}), s.use(what).repairedBy(s.gap(setting, ""))
@@ -152,7 +151,6 @@ func (s *step) deadlines() {
 		source, u := s.setting(nil, d.When, "deadlines", "the deadline")
 		u.repair.Entry = name
 		if i := slices.IndexFunc(replacements, func(r NamedSource) bool { return r.Name == name }); i >= 0 {
-			s.supersede(d.Pos, d.When.Pos)
 			source, u = replacements[i].Source, s.use("the deadline")
 		}
 		n.Deadlines = append(n.Deadlines, &Deadline{Timer: s.timer(source, u), Exception: name, Interrupting: !d.Async})

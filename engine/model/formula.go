@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -47,14 +48,6 @@ func (u use) repairedBy(gap Gap) use {
 	return u
 }
 
-// remedy names the key in castile.yaml that replaces the formula, if there is one.
-func (u use) remedy(otherwise string) string {
-	if u.repair == nil {
-		return otherwise
-	}
-	return u.repair.remedy()
-}
-
 // written returns nil if the XPDL has no text there.
 func written(e xpdl.Expr) *Source {
 	if e.Text == "" {
@@ -99,22 +92,24 @@ func (b *builder) broken(code string, source *Source, u use, why string) *Formul
 	if match := ownRemedy.FindStringSubmatch(why); match != nil {
 		why, remedy = match[1], match[2]
 	}
-	if u.repair != nil {
-		gap := *u.repair
-		gap.Text = source.Text
-		if gap.Pos == (finding.Pos{}) {
-			gap.Pos = source.Pos
-		}
-		b.addGap(gap)
-		remedy += ", or " + gap.remedy()
-	}
 	problem := u.what + " cannot be run: " + why
-	b.block(code, source.Pos, "%s; %s", problem, remedy)
+	b.report(code, source, u, problem, remedy)
 	return &Formula{Pos: source.Pos, Text: source.Text, Problem: problem}
 }
 
-func (b *builder) misfit(at finding.Pos, u use, err error) {
-	b.block("type-mismatch", at, "%s does not fit: %v; %s", u.what, err, u.remedy("correct it"))
+func (b *builder) misfit(source *Source, u use, err error) {
+	b.report("type-mismatch", source, u, fmt.Sprintf("%s does not fit: %v", u.what, err), "correct it")
+}
+
+// report adds a finding about a formula, and a gap if castile.yaml can replace it.
+func (b *builder) report(code string, source *Source, u use, problem, remedy string) {
+	if u.repair != nil {
+		gap := *u.repair
+		gap.Text, gap.Pos = source.Text, cmp.Or(gap.Pos, source.Pos)
+		b.addGap(gap)
+		remedy += ", or " + gap.remedy()
+	}
+	b.block(code, source.Pos, "%s; %s", problem, remedy)
 }
 
 func (b *builder) condition(source *Source, u use) *Formula { return b.formula(source, nil, u) }
@@ -141,7 +136,7 @@ func (b *builder) formula(source *Source, want *value.Type, u use) *Formula {
 		err = value.Fits(f.result, want)
 	}
 	if err != nil {
-		b.misfit(source.Pos, u, err)
+		b.misfit(source, u, err)
 	}
 	return b.bindFormals(f, u)
 }
@@ -211,7 +206,7 @@ func (b *builder) objectFormula(source *Source, want *value.Type, u use) *Formul
 		if isKind(want, value.RecordKind) {
 			var err error
 			if wanted, err = want.Member(field.Name); err != nil {
-				b.block("unknown-field", field.Pos, "%s does not fit: %v; %s", u.what, err, u.remedy("correct or remove it"))
+				b.report("unknown-field", &Source{Pos: field.Pos}, u, fmt.Sprintf("%s does not fit: %v", u.what, err), "correct or remove it")
 			}
 		}
 		part := b.formula(field.Source, wanted, u.at(field.Name))
@@ -224,7 +219,7 @@ func (b *builder) objectFormula(source *Source, want *value.Type, u use) *Formul
 	if isKind(want, value.RecordKind) {
 		b.requireFields(source, shape, want, u)
 	} else if err := value.Fits(shape, want); err != nil {
-		b.misfit(source.Pos, u, err)
+		b.misfit(source, u, err)
 	}
 	if failed != nil {
 		return failed
@@ -240,7 +235,7 @@ func (b *builder) requireFields(source *Source, given, want *value.Type, u use) 
 		}
 	}
 	if len(missing) > 0 {
-		b.block("missing-field", source.Pos, "%s lacks the required %s; %s", u.what, strings.Join(missing, ", "), u.remedy("add what is missing"))
+		b.report("missing-field", source, u, u.what+" lacks the required "+strings.Join(missing, ", "), "add what is missing")
 	}
 }
 
@@ -249,7 +244,7 @@ func (b *builder) listFormula(source *Source, want *value.Type, u use) *Formula 
 	if isKind(want, value.ListKind) {
 		list = want
 	} else if err := value.Fits(list, want); err != nil {
-		b.misfit(source.Pos, u, err)
+		b.misfit(source, u, err)
 	}
 	var items []*expr.Program
 	var failed *Formula

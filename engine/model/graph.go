@@ -74,6 +74,7 @@ func (f *flowBuilder) newStep(a *xpdl.Activity) *step {
 	n := f.addNode(f.graph, &Node{ID: f.nodeIDs.claim(a.ID, f.ownerID()), Name: a.Name, Pos: a.Pos, Source: a})
 	s := &step{flowBuilder: f, activity: a, node: n, last: n, key: f.builder.key(a.ID)}
 	s.binding = s.findBinding()
+	f.definition.superseded.mark(a.Pos, len(s.binding.actions()) > 0 || s.binding.Input != nil || s.binding.Output != nil || s.binding.Each != nil)
 	f.steps[a] = s
 	return s
 }

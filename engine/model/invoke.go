@@ -216,8 +216,14 @@ func (m mapping) input(arguments []*argument, request *value.Type, how matching,
 	if len(tree.Fields) == 1 && tree.Fields[0].Name == "" {
 		tree = tree.Fields[0].Source
 	}
-	if !complete {
-		request = nil // what is missing has been said
+	switch {
+	case !complete: // what is missing has been said
+		request = nil
+	case how == byName: // a subflow's parameter that no DataMapping names starts empty
+		request = record(slices.Clone(request.Fields)...)
+		for i := range request.Fields {
+			request.Fields[i].Required = false
+		}
 	}
 	return m.formula(tree, request, u.within(nil).repairedBy(m.gap("input", "")))
 }

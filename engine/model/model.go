@@ -16,7 +16,7 @@ type Definition struct {
 	Processes []*Process
 	Gaps      []Gap // what castile.yaml has yet to supply
 
-	superseded map[finding.Pos]bool // the places in the XPDL that castile.yaml replaces
+	superseded superseded
 }
 
 // Process returns the process with that id, or nil.

@@ -28,6 +28,7 @@ func (f *flowBuilder) transition(t *xpdl.Transition) *Edge {
 	u, key := newUse("the condition "+route), f.key(t.ID)
 	f.conditions.aliases[f.key(t.Name)] = key
 	replacement := f.conditions.find(f.key(e.ID), key)
+	f.definition.superseded.mark(t.Pos, replacement != nil)
 	if replacement == nil {
 		e.Otherwise, e.Exception = t.Type == xpdl.Otherwise || t.Type == xpdl.DefaultException, t.Exception
 		if !e.Otherwise {
@@ -35,7 +36,6 @@ func (f *flowBuilder) transition(t *xpdl.Transition) *Edge {
 		}
 		return e
 	}
-	f.supersede(t.Pos, t.Condition.Pos)
 	switch text := strings.TrimSpace(replacement.Source.Text); {
 	case strings.EqualFold(text, "otherwise"):
 		e.Otherwise = true
@@ -75,7 +75,6 @@ func (s *step) chooseJoin() {
 	n.CancelRest = a.CancelRest || s.binding.CancelRest
 	switch {
 	case s.binding.Quorum != 0:
-		s.supersede(a.JoinCondition.Pos)
 		s.setQuorum(s.binding.Quorum, s.binding.Pos)
 	case len(n.In) < 2:
 	case a.Join == xpdl.Parallel:

@@ -126,10 +126,13 @@ func (s *step) pair(formals []*xpdl.Field, actuals []xpdl.Argument, at finding.P
 		case i < 0:
 			sig.miscount = fmt.Sprintf("passes %q, which is no parameter of %s", actual.Formal, callee)
 		case i >= len(formals):
-		case actual.Mode != 0 && sig.arguments[i].mode == InOut: // one mapping each way
-			sig.arguments = append(sig.arguments, &argument{name: actual.Formal, declared: sig.arguments[i].declared, mode: Mode(actual.Mode), actual: written(actual.Value)})
 		default:
-			sig.arguments[i].actual = written(actual.Value)
+			formal := sig.arguments[i]
+			if formal.actual != nil { // an INOUT parameter can have one DataMapping each way
+				formal = &argument{name: formal.name, declared: formal.declared}
+				sig.arguments = append(sig.arguments, formal)
+			}
+			formal.actual, formal.mode = written(actual.Value), cmp.Or(Mode(actual.Mode&formals[i].Mode), formal.mode)
 		}
 	}
 	byName := slices.ContainsFunc(actuals, func(a xpdl.Argument) bool { return a.Formal != "" })

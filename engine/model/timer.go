@@ -77,7 +77,7 @@ var timerNames = []string{"ACTIVITY_ACTIVATED_TIME", "ACTIVITY_ACCEPTED_TIME", "
 func (b *builder) timer(source *Source, u use) *Timer {
 	t := &Timer{Pos: source.Pos, unit: b.Source.DurationUnit}
 	var err error
-	if t.fixed, err = parseSchedule(source.Text, t.unit); errors.Is(err, errNotTime) {
+	if t.fixed, err = parseSchedule(source.Text, t.unit); errors.Is(err, errNotTime) || b.fields[source.Text] != nil {
 		for _, name := range timerNames {
 			u = u.with(name, dateTimeType)
 		}
@@ -91,8 +91,8 @@ func (b *builder) timer(source *Source, u use) *Timer {
 	if err != nil {
 		t.Formula = b.broken("bad-time", source, u, err.Error())
 	} else if t.unit == "" && number.MatchString(source.Text) {
-		b.warn("no-time-unit", source.Pos, "%s is %s and the process has no DurationUnit, so it counts seconds; for another unit, %s",
-			u.what, source.Text, u.remedy("write one, as in 3 days"))
+		b.warn("no-time-unit", source.Pos, "%s is %s and the process has no DurationUnit, so it counts seconds; write the unit, as in %[2]s days",
+			u.what, source.Text)
 	}
 	return t
 }

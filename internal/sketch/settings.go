@@ -130,10 +130,15 @@ func (s services) Referenced(_ finding.Pos, ref model.OperationRef) (*model.Oper
 	return s.Operation(strings.TrimSuffix(ref.Location, ".wsdl") + "." + ref.Operation)
 }
 
-func (services) ExternalType(_ finding.Pos, _, name string) (*value.Type, error) {
+var errNoSchemas = errors.New("a sketch has no schemas; write the type as {name: type}")
+
+func (services) ExternalType(_ finding.Pos, location, name string) (*value.Type, error) {
+	if location != schemaFile {
+		return nil, errNoSchemas
+	}
 	return parseType(name), nil
 }
 
 func (services) InlineType(finding.Pos, []byte) (*value.Type, error) {
-	return nil, errors.New("a sketch has no schemas; write the type as {name: type}")
+	return nil, errNoSchemas
 }
