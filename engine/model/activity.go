@@ -11,11 +11,18 @@ import (
 func (s *step) compile() {
 	n, a := s.node, s.activity
 	s.compileLoop()
-	if a.Event != nil && (len(s.binding.actions()) == 0 || a.Event.AttachedTo != nil) {
+	switch {
+	case a.Event == nil:
+		s.task()
+	case !s.replaced():
 		s.event()
-	} else {
+	case a.Event.AttachedTo != nil:
+		s.reject("binding-misplaced", s.binding.Pos, "%s is a boundary event, which cannot do work; bind the step that follows it", s.name())
+		s.event()
+	default:
 		s.task()
 	}
+	s.followLink()
 	s.collect()
 	s.deadlines()
 	s.assignAround()
@@ -96,8 +103,8 @@ func (s *step) parts() []*Node {
 			s.checkBinding(binding, []*Node{part})
 			parts = append(parts, part)
 		}
-		if s.binding.Input != nil || s.binding.Output != nil {
-			s.reject("binding-misplaced", s.binding.Pos, "%s calls several applications, so it has no one input or output; bind each by its id", s.name())
+		if b := s.binding; b.Input != nil || b.Output != nil || b.Headers != nil || b.Errors != nil {
+			s.reject("binding-misplaced", s.binding.Pos, "%s calls several applications, so no one mapping fits it; bind each application by its id", s.name())
 		}
 		return parts
 	}

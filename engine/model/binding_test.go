@@ -166,7 +166,7 @@ func TestTreeFindingsPointAtTheirOwnLines(t *testing.T) {
 }
 
 func TestGapsAndTheirSeverity(t *testing.T) {
-	pkg := compileEdited(t, shop+`
+	pkg := importEdited(t, shop+`
 		a: auto
 		b: tool price[item, qty, total]
 		c: tool price[item, qty, total]

@@ -1,6 +1,7 @@
 package model_test
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -176,13 +177,13 @@ func TestWfMCSampleIsRepairedBySettings(t *testing.T) {
 		bind getCreditAuthorization skip
 		bind getCreditInfo call=erp.Credit in[{order: orderNumber}] out[creditInfo = reply]
 		bind 1/10 in[{accountNumber: 1, amount: 2, cardType: "VISA"}] out[status = reply.status]
+		bind 3/49 skip
 		bind 2/60 out[docURI = reply.uri]
 		bind 2/61 out[docURI = reply.uri]
 		condition 1/24 [orderInfo.orderType == "Credit"]
 		condition 1/25 [otherwise]`)
-	if left := findings.Errors(); len(left) > 0 || mentions(findings, "unknown-application", "") {
-		t.Errorf("got %v", findings)
-	}
+	equal(t, "errors left", fmt.Sprint(findings.Errors()), "[]")
+	equal(t, "the importer's finding stays", mentions(findings, "unknown-application", ""), false)
 }
 
 func TestImportersFindingsGoWithWhatIsReplaced(t *testing.T) {

@@ -13,9 +13,7 @@ func (s *step) event() {
 	n, event := s.node, s.activity.Event
 	var parts []*Node
 	for _, t := range event.Triggers {
-		if t.Kind == xpdl.LinkTrigger {
-			s.followLink(t)
-		} else {
+		if t.Kind != xpdl.LinkTrigger {
 			parts = append(parts, s.eventPart(t))
 		}
 	}
@@ -55,9 +53,9 @@ func (s *step) boundTrigger() xpdl.TriggerKind {
 	return ""
 }
 
-func (s *step) followLink(t *xpdl.Trigger) {
-	if to := s.nodeOf(t.Activity); to != nil && s.activity.Event.Throw {
-		s.link(s.node, to)
+func (s *step) followLink() {
+	if t := s.activity.Trigger(xpdl.LinkTrigger); t != nil && s.activity.Event.Throw && s.nodeOf(t.Activity) != nil {
+		s.link(s.last, s.nodeOf(t.Activity))
 	}
 }
 

@@ -112,10 +112,17 @@ func (f *flowBuilder) chooseStarts(flow *xpdl.Flow, steps []*step) {
 		if s.activity.Instantiate && f.owner == nil {
 			g.Triggered = append(g.Triggered, s.catchers()...)
 		}
+		if a := s.activity; a.Kind == xpdl.StartEvent && len(a.Event.Triggers) > 0 && s.replaced() { // it has lost its trigger
+			g.Starts = append(g.Starts, s.node)
+		}
+	}
+	listed := map[*Node]bool{}
+	for _, n := range slices.Concat(g.Starts, g.Triggered) {
+		listed[n] = true
 	}
 	for _, a := range starts {
 		s := f.steps[a]
-		if s != nil && !slices.Contains(g.Triggered, s.node) && (a.Set == nil || !a.Set.TriggeredByEvent) {
+		if s != nil && !listed[s.node] && (a.Set == nil || !a.Set.TriggeredByEvent) {
 			g.Starts = append(g.Starts, s.node)
 		}
 	}

@@ -100,6 +100,20 @@ func TestEvents(t *testing.T) {
 	equal(t, "end", node(t, p, "stop").Trigger.Kind, model.TerminateTrigger)
 }
 
+func TestBindingsAddAndRemoveTriggers(t *testing.T) {
+	p := process(t, `
+		plain: start
+		timed: start timer[PT1H]
+		plain, timed -> ask -> hear
+		bind main/plain timer[R/P1D]
+		bind main/timed skip
+		bind main/ask message=Quote
+		bind main/hear message=Quote
+		ask ~> hear`)
+	equal(t, "starts", ids(p.Body.Starts)+"/"+ids(p.Body.Triggered), "timed/plain")
+	equal(t, "directions", fmt.Sprint(node(t, p, "ask").Kind, node(t, p, "hear").Kind), fmt.Sprint(model.Throw, model.Catch))
+}
+
 func TestEventsWithSeveralTriggers(t *testing.T) {
 	p := process(t, `
 		s: start message=A signal=B
@@ -131,8 +145,31 @@ func TestMessageFlowGivesBothEndsOneName(t *testing.T) {
 	}
 }
 
-// compileEdited compiles a sketch's XPDL after replacing text in it, for what the notation cannot say.
-func compileEdited(t *testing.T, text string, replacements ...string) *xpdl.Package {
+func TestMessageParametersMapByPosition(t *testing.T) {
+	const parameter = `><ActualParameters><ActualParameter>%s</ActualParameter></ActualParameters></Message>`
+	pkg := importEdited(t, "data sum\nask: send A\nprocess other\ndata total\nhear: receive B\nask ~> hear",
+		`Name="A"/>`, fmt.Sprintf(parameter, "sum"), `Name="B"/>`, fmt.Sprintf(parameter, "total"))
+	d, _ := model.Compile([]*xpdl.Package{pkg}, model.Settings{})
+	payload := eval(t, d.Processes[0].Nodes[0].Trigger.Payload, data(t, `{"sum": 5}`))
+	equal(t, "output", assigned(t, d.Processes[1].Nodes[0].Trigger.Output, data(t, `{"message": `+payload+`}`)), "total=5")
+}
+
+func TestTypeThatContainsItself(t *testing.T) {
+	const tree = `</PackageHeader><TypeDeclarations><TypeDeclaration Id="Tree"><ListType><DeclaredType Id="Tree"/></ListType></TypeDeclaration></TypeDeclarations>`
+	pkg := importEdited(t, "data x: date\na", "</PackageHeader>", tree, `<BasicType Type="DATE"/>`, `<DeclaredType Id="Tree"/>`)
+	d, _ := model.Compile([]*xpdl.Package{pkg}, model.Settings{})
+	list := d.Processes[0].Fields[0].Type
+	equal(t, "the list is its own item", list.Item == list && list.Name == "Tree", true)
+}
+
+func TestForms(t *testing.T) {
+	p := process(t, "data x\ndata y\napplication ask params[in a, out b]\nall: human\nsome: tool ask[x, y]\nbind ask human")
+	equal(t, "by default", len(node(t, p, "all").Form.Fields), 2)
+	equal(t, "by OUT parameters", fmt.Sprint(node(t, p, "some").Form.Fields[0].Name, len(node(t, p, "some").Form.Fields)), "y1")
+}
+
+// importEdited imports a sketch's XPDL after replacing text in it, for what the notation cannot say.
+func importEdited(t *testing.T, text string, replacements ...string) *xpdl.Package {
 	t.Helper()
 	s, err := sketch.Parse(text)
 	if err != nil {
@@ -146,7 +183,7 @@ func compileEdited(t *testing.T, text string, replacements ...string) *xpdl.Pack
 }
 
 func TestActivitySetUsedTwice(t *testing.T) {
-	pkg := compileEdited(t, "one: block {\n a -> b\n}\ntwo: block {\n}\none -> two -> a", `ActivitySetId="two-set"`, `ActivitySetId="one-set"`)
+	pkg := importEdited(t, "one: block {\n a -> b\n}\ntwo: block {\n}\none -> two -> a", `ActivitySetId="two-set"`, `ActivitySetId="one-set"`)
 	definition, findings := model.Compile([]*xpdl.Package{pkg}, model.Settings{Bindings: []*model.Binding{{Key: "main/two.b", Human: true}}})
 	p := definition.Processes[0]
 	checkShape(t, p)
@@ -163,14 +200,14 @@ func TestBlocksThatDoubleAtEveryLevelAreRefused(t *testing.T) {
 		fmt.Fprintf(&text, "b%d: block {\n}\na%[1]d: block {\n", i)
 		replacements = append(replacements, fmt.Sprintf(`ActivitySetId="b%d-set"`, i), fmt.Sprintf(`ActivitySetId="a%d-set"`, i))
 	}
-	_, findings := model.Compile([]*xpdl.Package{compileEdited(t, text.String()+strings.Repeat("}\n", depth), replacements...)}, model.Settings{})
+	_, findings := model.Compile([]*xpdl.Package{importEdited(t, text.String()+strings.Repeat("}\n", depth), replacements...)}, model.Settings{})
 	if !mentions(findings, "too-large", "subflows") {
 		t.Errorf("got %v", findings)
 	}
 }
 
 func TestProcessIDsThatClash(t *testing.T) {
-	packages := []*xpdl.Package{compileEdited(t, "a"), compileEdited(t, "b", `Id="sketch"`, `Id="other"`)}
+	packages := []*xpdl.Package{importEdited(t, "a"), importEdited(t, "b", `Id="sketch"`, `Id="other"`)}
 	definition, findings := model.Compile(packages, model.Settings{})
 	equal(t, "second process", ids(definition.Process("other.main").Nodes), "b")
 	equal(t, "reported", mentions(findings, "process-renamed", `"other.main"`), true)
@@ -179,7 +216,7 @@ func TestProcessIDsThatClash(t *testing.T) {
 func TestWhoseTaskItIs(t *testing.T) {
 	const text = "a: task performer=clerk\nb: task\nc: script[1]"
 	kinds := func(replacements ...string) string {
-		definition, _ := model.Compile([]*xpdl.Package{compileEdited(t, text, replacements...)}, model.Settings{})
+		definition, _ := model.Compile([]*xpdl.Package{importEdited(t, text, replacements...)}, model.Settings{})
 		var kinds []model.Kind
 		for _, n := range definition.Processes[0].Nodes {
 			kinds = append(kinds, n.Kind)

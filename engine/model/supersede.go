@@ -9,7 +9,7 @@ import (
 // replaceable are the importer's findings about what an element does, as opposed to how the graph is drawn.
 var replaceable = []string{
 	"unknown-application", "unknown-process", "unknown-activity-set", "remote-subflow", "dynamic-operation", "shared-data",
-	"label-condition", "vendor-hook", "vendor-mapping", "unsupported", "not-enforced",
+	"label-condition", "vendor-hook", "vendor-mapping", "unsupported",
 }
 
 // Unresolved returns the importer's findings without those about what castile.yaml has replaced,
