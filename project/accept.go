@@ -1,6 +1,8 @@
 package project
 
 import (
+	"slices"
+
 	"castile/finding"
 )
 
@@ -23,4 +25,14 @@ func (c *config) acceptances() []acceptance {
 		complete = append(complete, a)
 	}
 	return complete
+}
+
+// report fills in Processes.
+func (l *loader) report(roots []string, opts Options) {
+	l.acceptances()
+	for _, process := range l.Definition.Processes {
+		if slices.Contains(roots, process.Source.Package.Pos.File) {
+			l.Processes = append(l.Processes, ProcessReport{ID: process.ID, Activities: process.Source.Written.Activities, Transitions: process.Source.Written.Transitions})
+		}
+	}
 }

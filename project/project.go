@@ -14,6 +14,8 @@ import (
 type Options struct {
 	// Rehearsal makes a warning of what a rehearsal can pass through, such as a step with no binding.
 	Rehearsal bool
+	// RehearseBare sets Rehearsal if there is no castile.yaml, since nobody has tried to bind such an export yet.
+	RehearseBare bool
 	// SkipSoundness leaves every process undecided. It suits a Bundle that was checked before it was stored.
 	SkipSoundness bool
 }
@@ -22,19 +24,13 @@ type Options struct {
 type Project struct {
 	Definition *model.Definition // never nil
 	Findings   finding.List      // sorted
-	Processes  []ProcessReport
+	Processes  []ProcessReport   // of a single file, only its own
 	Packages   []*xpdl.Package
+	Services   []*Service
+	Endpoints  []*Endpoint
 
 	Bundle      Bundle
 	Connections Connections
 	// Dir is the folder that Load read, from which paths in Connections start. It is "" after Open.
 	Dir string
-}
-
-// A ProcessReport sums up one process. The counts are of the elements as written.
-type ProcessReport struct {
-	ID          string `json:"id"`
-	Activities  int    `json:"activities"`
-	Transitions int    `json:"transitions"`
-	Sound       *bool  `json:"sound"` // nil is undecided
 }

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -14,6 +15,19 @@ func Format(n *Node, keepLines bool) []byte {
 	f := &formatter{line: 1, keepLines: keepLines}
 	f.node(n, 0)
 	return append(f.out, '\n')
+}
+
+// MarshalText implements encoding.TextMarshaler, for a node that has no Key.
+func (n *Node) MarshalText() ([]byte, error) { return Format(n, true), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler. Only Parse makes nodes, so none from outside can be ill-formed.
+func (n *Node) UnmarshalText(text []byte) error {
+	root, findings := Parse("", text)
+	if root == nil {
+		return errors.New(findings[0].Message)
+	}
+	*n = *root
+	return nil
 }
 
 type formatter struct {

@@ -20,11 +20,11 @@ const (
 
 // A Node is one value of a document. A nil *Node is a key that was not written.
 type Node struct {
-	Key      string  `json:"key,omitempty"` // under which its mapping holds it
-	Line     int     `json:"line"`          // of the key, if it has one
-	Kind     Kind    `json:"kind,omitempty"`
-	Text     string  `json:"text,omitempty"`
-	Children []*Node `json:"children,omitempty"`
+	Key      string // under which its mapping holds it
+	Line     int    // of the key, if it has one
+	Kind     Kind
+	Text     string
+	Children []*Node
 }
 
 // Empty reports whether nothing was written, or one of YAML's spellings of nothing.
@@ -50,6 +50,14 @@ func (n *Node) Get(path ...string) *Node {
 		n = n.Children[i]
 	}
 	return n
+}
+
+// Value returns the text under a key, or "".
+func (n *Node) Value(key string) string {
+	if child := n.Get(key); child != nil {
+		return child.Text
+	}
+	return ""
 }
 
 // Take removes the children that match and returns them.
