@@ -128,6 +128,7 @@ func (s *State) findHandler(thrower *token) (*handler, error) {
 }
 
 // handlerAt tries what names or tests the fault before what catches everything, and edges before boundary events.
+// The first edge that matches wins. Others that say just the same are a fork, unless the split is exclusive.
 func (s *State) handlerAt(t, thrower *token) (*handler, error) {
 	env := s.envOf(t)
 	env.fault = thrower.Fault
@@ -137,12 +138,12 @@ func (s *State) handlerAt(t, thrower *token) (*handler, error) {
 		case spec.Otherwise:
 			fallback = append(fallback, e)
 		case spec.Exception != "":
-			if thrower.Fault.answersTo(spec.Exception) {
+			if thrower.Fault.answersTo(spec.Exception) && (len(specific) == 0 || specific[0].Exception == spec.Exception) {
 				specific = append(specific, e)
 			}
 		case spec.Condition == nil:
 			general = append(general, e)
-		case len(specific) == 0 || t.node.Split != model.ExclusiveSplit:
+		case len(specific) == 0:
 			holds, err := env.holds(spec.Condition)
 			if err != nil {
 				return nil, err

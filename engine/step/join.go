@@ -2,6 +2,8 @@ package step
 
 import (
 	"cmp"
+	"iter"
+	"maps"
 	"slices"
 
 	"castile/engine/model"
@@ -40,9 +42,9 @@ func (r reach) markUpstream(e *model.Edge) {
 	}
 }
 
-func upstreamOf(node *model.Node, process *model.Process) reach {
-	r := make(reach, len(process.Nodes))
-	for _, e := range node.In {
+func upstreamOf(scope *token, edges iter.Seq[*model.Edge]) reach {
+	r := make(reach, len(scope.frame.process.Nodes))
+	for e := range edges {
 		r.markUpstream(e)
 	}
 	return r
@@ -135,7 +137,10 @@ func (s *State) reviewJoin(scope *token, j *join) bool {
 }
 
 func (s *State) startJoin(scope *token, j *join) {
-	if j.node.Join == model.QuorumJoin && !j.node.CancelRest {
+	switch {
+	case j.node.CancelRest:
+		s.withdrawUpstream(scope, j.node, upstreamOf(scope, maps.Keys(j.queues)))
+	case j.node.Join == model.QuorumJoin:
 		j.fired = true
 		for _, e := range j.node.In {
 			if queue := j.queues[e]; queue != nil {
@@ -143,10 +148,10 @@ func (s *State) startJoin(scope *token, j *join) {
 				s.touch(queue[0])
 			}
 		}
-	} else {
+	default:
 		s.consume(j)
 	}
-	s.admit(scope, j.node)
+	s.launch(scope, asActivity, starting, j.node)
 }
 
 // consume removes the first arrival on each edge that has one.
@@ -166,13 +171,10 @@ func (s *State) consume(j *join) {
 // One that can reach both belongs to a later round, which is what makes the rule right inside loops.
 func (j *join) expectsMore(scope *token) bool {
 	if j.feeds == nil {
-		j.feeds = upstreamOf(j.node, scope.frame.process)
+		j.feeds = upstreamOf(scope, slices.Values(j.node.In))
 	}
 	if j.covered == nil {
-		j.covered = make(reach, len(j.feeds))
-		for e := range j.queues {
-			j.covered.markUpstream(e)
-		}
+		j.covered = upstreamOf(scope, maps.Keys(j.queues))
 	}
 	awaited := func(n *model.Node) bool { return j.feeds[n.Index] && !j.covered[n.Index] }
 	for t := scope.first; t != nil; t = t.next {
@@ -197,25 +199,28 @@ func (t *token) position() *model.Node {
 	return t.node
 }
 
-// admit starts a node whose join is satisfied.
-func (s *State) admit(scope *token, node *model.Node) *token {
-	if node.CancelRest {
-		s.withdrawUpstream(scope, node)
+// admit starts the node at the end of e, which has no other token to wait for.
+func (s *State) admit(scope *token, e *model.Edge) *token {
+	if e.To.CancelRest {
+		s.withdrawUpstream(scope, e.To, upstreamOf(scope, slices.Values([]*model.Edge{e})))
 	}
-	return s.launch(scope, asActivity, starting, node)
+	return s.launch(scope, asActivity, starting, e.To)
 }
 
-// withdrawUpstream removes the tokens that could still reach node.
-func (s *State) withdrawUpstream(scope *token, node *model.Node) {
-	feeds := upstreamOf(node, scope.frame.process)
-	feeds[node.Index] = true
+// withdrawUpstream removes the tokens that could still reach node, given the nodes that lead to the edges it started by.
+// If node is in a loop, a token at one of those belongs to a later round, and is spared.
+func (s *State) withdrawUpstream(scope *token, node *model.Node, covered reach) {
+	feeds := upstreamOf(scope, slices.Values(node.In))
+	doomed := func(n *model.Node) bool {
+		return n == node || feeds[n.Index] && (!covered[node.Index] || !covered[n.Index])
+	}
 	for _, t := range scope.children() {
-		if runsNode := t.node == node && t.Phase != crossing; !runsNode && feeds[t.position().Index] {
+		if runsNode := t.node == node && t.Phase != crossing; !runsNode && doomed(t.position()) {
 			s.remove(t)
 		}
 	}
 	for _, j := range scope.joins {
-		for feeds[j.node.Index] && len(j.queues) > 0 {
+		for doomed(j.node) && len(j.queues) > 0 {
 			s.consume(j)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"castile/engine/step"
+	"castile/internal/sketch"
 	"castile/task"
 	"castile/value"
 )
@@ -201,14 +202,16 @@ func (p player) resolution(incident step.Incident) step.Resolve {
 	if p.IntN(2) == 0 {
 		p.now = p.now.Add(10 * time.Second)
 	}
+	if p.IntN(12) == 0 {
+		return step.Resolve{Incident: incident.Number, Action: step.Fail}
+	}
 	return []step.Resolve{
 		{Incident: incident.Number, Action: step.Retry},
 		{Incident: incident.Number, Action: step.Retry, Adopt: 2, Data: p.data("x")},
 		{Incident: incident.Number, Action: step.Complete},
 		{Incident: incident.Number, Action: step.Complete},
 		{Incident: incident.Number, Action: step.Complete, Result: p.data("x")},
-		{Incident: incident.Number, Action: step.Fail},
-	}[p.IntN(6)]
+	}[p.IntN(5)]
 }
 
 // A ledger knows which calls the service may have carried out, and fails if one is sent again unasked.
@@ -244,6 +247,9 @@ func TestRandomProcesses(t *testing.T) {
 				}
 			}()
 			def := compileLeniently(t, text)
+			if !tangled {
+				def = sketch.Definition(t, text)
+			}
 			limits := step.Limits{Steps: 300, Tokens: 100}
 			if tangled && seed%3 == 0 {
 				limits.Steps = 3

@@ -27,7 +27,7 @@ var update = flag.Bool("update", false, "rewrite the expected output in testdata
 // There, a line that begins with > is a command, and the lines up to the next blank or comment are its output.
 //
 //	limits steps=N depth=N width=N tokens=N       for the next instance
-//	start PROCESS [event=ID] [INPUT]              a new instance
+//	start PROCESS [event=ID] [INPUT]              a new instance; with an event, INPUT is its payload
 //	send OP                                       mark an attempt as sending; OP:2 is the second open one
 //	reply OP [REPLY]     fault OP NAME [DETAIL]   each of these sends first, if need be
 //	unsent OP [after=D]  refused OP   lapsed OP   in-doubt OP
@@ -152,7 +152,10 @@ func (s *session) run(l line) {
 func (s *session) command(l line) step.Command {
 	switch l.verb {
 	case "start":
-		return step.Start{Process: l.words[0], Input: l.object(), Event: l.option("event"), Payload: l.json}
+		if event := l.option("event"); event != "" {
+			return step.Start{Process: l.words[0], Event: event, Payload: l.json}
+		}
+		return step.Start{Process: l.words[0], Input: l.object()}
 	case "send":
 		return s.sending(pick[step.QueueCall](s, l).Call)
 	case "reply", "fault", "unsent", "refused", "lapsed", "in-doubt":

@@ -112,9 +112,9 @@ func (s *State) arrive(from *token, e *model.Edge) {
 	scope := from.parent
 	switch {
 	case from.bringsEvent():
-		s.admit(scope, e.To).setFired(from.Reply)
+		s.admit(scope, e).setFired(from.Reply)
 	case e.To.Join == model.Merge || len(e.To.In) == 1:
-		s.admit(scope, e.To)
+		s.admit(scope, e)
 	default:
 		s.park(scope, e)
 	}

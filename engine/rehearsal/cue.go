@@ -1,0 +1,227 @@
+package rehearsal
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"castile/engine/model"
+	"castile/engine/step"
+	"castile/task"
+	"castile/value"
+)
+
+// A rank says how soon a cue is answered.
+type rank uint8
+
+const (
+	prompt    rank = iota // calls, people, and messages that another instance sent
+	expected              // messages that the process waits for, which a busy instance may yet send
+	reluctant             // only when no timer is left: boundary events, and whatever is meant to be late
+)
+
+// tiresome is how often a step is answered in the normal way before its other ways out are tried.
+const tiresome = 20
+
+// A cue is an effect that waits for an answer.
+type cue struct {
+	actor   *actor
+	effect  step.Effect
+	node    *model.Node // nil for a call or a spawn
+	rank    rank
+	payload value.Value
+	over    bool
+}
+
+func (s *stage) receive(a *actor, effect step.Effect) {
+	switch effect := effect.(type) {
+	case step.QueueCall, step.Spawn:
+		s.cues = append(s.cues, &cue{actor: a, effect: effect})
+	case step.OpenWork:
+		c := s.expect(a, effect, effect.Work.Number, effect.Work.Process, effect.Work.Activity)
+		if len(effect.Work.Choices) == 0 && s.strays(c.node) {
+			c.rank = reluctant
+		}
+	case step.OpenIncident:
+		s.expect(a, effect, effect.Incident.Number, effect.Incident.Process, effect.Incident.Activity)
+	case step.OpenWait:
+		s.await(s.expect(a, effect, effect.Wait, effect.Process, effect.Activity), effect)
+	case step.Publish:
+		s.publish(effect)
+	case step.CloseWork:
+		a.close(effect.Work)
+	case step.CloseIncident:
+		a.close(effect.Incident)
+	case step.CloseWait:
+		a.close(effect.Wait)
+	}
+}
+
+func (s *stage) expect(a *actor, effect step.Effect, number int, process, activity string) *cue {
+	c := &cue{actor: a, effect: effect, node: s.nodes[[2]string{process, activity}]}
+	a.open[number] = c
+	s.cues = append(s.cues, c)
+	return c
+}
+
+func (a *actor) close(number int) {
+	a.open[number].over = true
+	delete(a.open, number)
+}
+
+// strays reports whether a step should go any way but its normal one: to explore, or because that leads nowhere.
+func (s *stage) strays(node *model.Node) bool {
+	return s.sometimes(4) || s.played[node] >= tiresome && s.random.IntN(2) == 0
+}
+
+func (s *stage) await(c *cue, wait step.OpenWait) {
+	switch i := slices.IndexFunc(s.mail, func(m step.Publish) bool { return matches(m, wait) }); {
+	case i >= 0:
+		c.payload = s.mail[i].Payload
+		s.mail = slices.Delete(s.mail, i, i+1)
+	case c.node.AttachedTo != nil:
+		if c.rank = reluctant; s.strays(c.node.AttachedTo) {
+			c.rank = prompt
+		}
+	case s.strays(c.node):
+		c.rank = reluctant
+	default:
+		c.rank = expected
+	}
+}
+
+func matches(m step.Publish, wait step.OpenWait) bool {
+	return m.Kind == wait.Kind && m.Name == wait.Name && m.Key == wait.Key
+}
+
+func (s *stage) publish(m step.Publish) {
+	for _, c := range s.cues {
+		if wait, waits := c.effect.(step.OpenWait); waits && !c.over && c.rank != prompt && matches(m, wait) {
+			if c.rank, c.payload = prompt, m.Payload; m.Kind == model.MessageTrigger {
+				return
+			}
+		}
+	}
+	if m.Kind == model.MessageTrigger {
+		s.mail = append(s.mail, m)
+	}
+}
+
+// pick returns the oldest cue of a rank. Among messages, and when exploring, the seed chooses.
+func (s *stage) pick(r rank) *cue {
+	var ranked []*cue
+	for _, c := range s.cues {
+		if c.rank == r {
+			if r == prompt && !s.explore {
+				return c
+			}
+			ranked = append(ranked, c)
+		}
+	}
+	if len(ranked) == 0 {
+		return nil
+	}
+	return oneOf(s.random, ranked)
+}
+
+func (s *stage) answer(c *cue) {
+	c.over = true
+	s.played[c.node]++
+	switch effect := c.effect.(type) {
+	case step.QueueCall:
+		s.call(c.actor, effect.Call)
+	case step.Spawn:
+		if err := s.start(effect.Start); err != nil {
+			s.note("did not start %s: %v", effect.Start.Process, err)
+		}
+	case step.OpenWait:
+		s.play(c.actor, step.Deliver{Wait: effect.Wait, Payload: c.payload})
+	case step.OpenWork:
+		s.work(c, effect.Work)
+	case step.OpenIncident:
+		s.resolve(c, effect.Incident)
+	}
+}
+
+func (s *stage) call(a *actor, call *task.Call) {
+	sendBy := s.now.Add(time.Second)
+	if s.apply(a, step.MarkSending{Call: call.ID, Attempt: call.Attempt, SendBy: sendBy, Until: sendBy}) != nil {
+		return // withdrawn
+	}
+	sending := a.Events[len(a.Events)-1]
+	node := s.nodes[[2]string{sending.Process, sending.Activity}]
+	s.played[node]++
+	outcome := task.Outcome{Kind: task.Replied}
+	if name := s.mishap(sending.Process, node); name != "" {
+		outcome = task.Outcome{Kind: task.Faulted, Fault: &task.Fault{Names: []string{name}, Code: name, Message: rehearsed}}
+	} else if s.options.Answer != nil {
+		outcome = s.options.Answer(call)
+	}
+	s.play(a, step.Settle{Call: call.ID, Attempt: call.Attempt, Outcome: outcome})
+}
+
+const rehearsed = "raised by the rehearsal"
+
+// mishap returns an exception that the step or a block around it has a path for, if the step is to stray.
+func (s *stage) mishap(process string, node *model.Node) string {
+	if !s.strays(node) {
+		return ""
+	}
+	var names []string
+	for ; node != nil; node = blockAround(s.def.Process(process), node) {
+		for _, e := range node.Exceptions {
+			if e.Condition == nil {
+				names = append(names, cmp.Or(e.Exception, "error"))
+			}
+		}
+		for _, boundary := range node.Boundaries {
+			if boundary.Trigger != nil && boundary.Trigger.Kind == model.ErrorTrigger {
+				names = append(names, cmp.Or(boundary.Trigger.Name, "error"))
+			}
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return oneOf(s.random, names)
+}
+
+func blockAround(process *model.Process, node *model.Node) *model.Node {
+	for _, block := range process.Nodes {
+		if block.Body == node.Graph {
+			return block
+		}
+	}
+	return nil
+}
+
+func (s *stage) work(c *cue, work step.Work) {
+	item, _ := c.actor.State.WorkItem(work.Number)
+	complete := step.CompleteWork{Work: work.Number, By: "rehearsal", Data: s.vary(work.Process, item.Form)}
+	if len(work.Choices) > 0 {
+		for _, e := range s.guess(c.node, c.node.Out) {
+			complete.Choose = append(complete.Choose, e.ID)
+		}
+		s.note("%s has no conditions to decide it, so the seed chose", c.node.Label())
+	}
+	s.play(c.actor, complete)
+}
+
+// resolve passes through what is only unbound or cannot be evaluated. Any other incident is the process's own, and stays.
+func (s *stage) resolve(c *cue, incident step.Incident) {
+	resolve := step.Resolve{Incident: incident.Number, Action: step.Complete, By: "rehearsal"}
+	switch {
+	case incident.Kind == step.UnboundIncident:
+		resolve.Data = s.vary(incident.Process, nil)
+		if name := s.mishap(incident.Process, c.node); name != "" {
+			resolve.Action, resolve.Exception, resolve.Reason = step.Fail, name, rehearsed
+		}
+	case incident.Kind == step.ExpressionIncident:
+		s.note("skipped what cannot be evaluated: %s", incident.Message)
+	case incident.Kind == step.StuckIncident && c.node.Trigger != nil && c.node.Trigger.Kind == model.ConditionTrigger:
+		s.note("took the condition of %s to have come true", c.node.Label())
+	default:
+		return
+	}
+	s.play(c.actor, resolve)
+}
