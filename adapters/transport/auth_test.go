@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"castile/adapters"
+	"castile/adapters/transport"
 	"castile/task"
 )
 
@@ -34,6 +35,17 @@ func TestCredentialsGoWithTheFirstRequest(t *testing.T) {
 		"[Bearer abc|k]":            {Endpoint: endpoint, Auth: &adapters.Auth{Bearer: "abc"}, HTTPHeaders: map[string]adapters.Secret{"x-api-key": "k"}},
 	} {
 		expect(t, connect(t, settings), task.Replied, want)
+	}
+}
+
+func TestCredentialsStayHomeWithoutAnEndpoint(t *testing.T) {
+	client := connect(t, adapters.Settings{Auth: basic})
+	first, _ := adapters.ParseEndpoint(serve(t, echoCredentials))
+	second, _ := adapters.ParseEndpoint(serve(t, echoCredentials))
+	for want, r := range map[string]*transport.Request{"[Basic YWRhOmh1bnRlcjI=|]": {URL: first}, "[|]": {URL: second, Home: first}} {
+		if got := attempt(t.Context(), client, r); got.Message != want {
+			t.Errorf("got %s, want %s", got.Message, want)
+		}
 	}
 }
 

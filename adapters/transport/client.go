@@ -42,6 +42,8 @@ type Request struct {
 	Body   []byte
 	SendBy time.Time // nothing is written later; zero sets no limit
 	Jar    *Jar      // the client's own if nil
+	// Home stands in for the endpoint of a client that has none, as the one place for credentials. It defaults to URL.
+	Home *url.URL
 	// RefusesLogin reports whether a response turns the credentials down. If nil, 401 and 403 do. It is called once.
 	RefusesLogin func(*Response) bool
 }
@@ -67,6 +69,10 @@ func New(settings adapters.Settings) (*Client, error) {
 		c.endpoint.User = nil
 	}
 	for name, text := range settings.HTTPHeaders {
+		// Names go out as spelled, except for those that the transport has to recognise.
+		if canonical := http.CanonicalHeaderKey(name); canonical == "Host" || canonical == "Cookie" || canonical == "Authorization" {
+			name = canonical
+		}
 		c.credentials[name] = []string{string(text)}
 	}
 	switch {
@@ -124,7 +130,7 @@ func (c *Client) Do(ctx context.Context, request *Request) (*Response, *task.Out
 }
 
 func (c *Client) send(ctx context.Context, request *Request) (*Response, *task.Outcome) {
-	x := exchange{client: c, request: request, home: c.isHome(request.URL), body: request.Body}
+	x := exchange{client: c, request: request, home: isHome(request.URL, cmp.Or(c.endpoint, request.Home, request.URL)), body: request.Body}
 	if c.settings.Gzip && len(x.body) > 0 {
 		x.body = deflate(x.body)
 	}
@@ -166,10 +172,9 @@ func override(header http.Header, name string, texts []string) {
 	header[name] = texts
 }
 
-// isHome reports whether u may be sent the credentials: it is on the endpoint's host and port, or their https twin.
-func (c *Client) isHome(u *url.URL) bool {
-	home := c.endpoint
-	if home == nil || u == home {
+// isHome reports whether u may be sent the credentials: it is on home's host and port, or their https twin.
+func isHome(u, home *url.URL) bool {
+	if u == home {
 		return true
 	}
 	if u.Scheme != home.Scheme {

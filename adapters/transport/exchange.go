@@ -74,7 +74,8 @@ func (x *exchange) roundTrip(ctx context.Context) (*Response, *task.Outcome) {
 	}
 	c := x.conn
 	stop := context.AfterFunc(ctx, c.interrupt)
-	if sendBy := x.request.SendBy; !sendBy.IsZero() && time.Now().After(sendBy) {
+	// The wall clock decides, because the monotonic one stands still while a machine is suspended.
+	if sendBy := x.request.SendBy.Round(0); !sendBy.IsZero() && time.Now().After(sendBy) {
 		x.keepIf(stop())
 		return nil, adapters.Failure(task.Lapsed, "not sent: its send-by time had passed")
 	}
@@ -84,7 +85,7 @@ func (x *exchange) roundTrip(ctx context.Context) (*Response, *task.Outcome) {
 		// Even after a failed write there may be an answer: servers refuse large requests without reading them.
 		response, err = x.client.read(c, message)
 	}
-	x.keepIf(stop() && writeErr == nil && err == nil && c.keepAlive > 0)
+	x.keepIf(stop() && writeErr == nil && err == nil && !c.expires.IsZero())
 	if err != nil {
 		return nil, x.failure(ctx, c, written, err)
 	}

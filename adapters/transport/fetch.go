@@ -23,7 +23,7 @@ func (c *Client) Fetch(ctx context.Context, location string) ([]byte, error) {
 			return nil, err
 		}
 		response, failure := c.Do(ctx, &Request{Method: http.MethodGet, URL: u, RefusesLogin: func(r *Response) bool {
-			return r.Unauthorized() && c.isHome(u)
+			return r.Unauthorized() && isHome(u, c.endpoint)
 		}})
 		if failure != nil {
 			return nil, errors.New(failure.Message)

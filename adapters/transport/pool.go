@@ -23,8 +23,8 @@ type conn struct {
 	allowance     int64       // bytes that may still be read
 	heard         bool        // the server has sent data
 	authenticated bool        // by NTLM
-	keepAlive     time.Duration
-	expires       time.Time
+	ended         bool        // a read has failed; TLS can say so along with the last data, while the socket stays open
+	expires       time.Time   // counted from the latest response; zero unless that allows another request
 }
 
 func newConn(socket net.Conn, to origin) *conn {
@@ -40,7 +40,7 @@ func (c *conn) Read(p []byte) (int, error) {
 	}
 	n, err := c.Conn.Read(p)
 	c.allowance -= int64(n)
-	c.heard = c.heard || n > 0
+	c.heard, c.ended = c.heard || n > 0, err != nil
 	return n, err
 }
 
@@ -81,7 +81,6 @@ func (p *pool) pop(to origin) *conn {
 }
 
 func (p *pool) put(c *conn) {
-	c.expires = time.Now().Add(c.keepAlive)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {

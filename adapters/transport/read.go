@@ -28,15 +28,15 @@ func (c *Client) read(from *conn, request *http.Request) (*Response, error) {
 		return nil, err
 	}
 	response := &Response{Status: head.StatusCode, Header: head.Header}
-	from.keepAlive = 0
+	from.expires = time.Time{}
 	if response.Body, err = readBody(head, cmp.Or(c.settings.MaxReplySize, adapters.DefaultMaxReplySize)); err != nil {
 		if c.notCarriedOut(response) { // the status says all that matters
 			return response, nil
 		}
 		return nil, err
 	}
-	if !head.Close {
-		from.keepAlive = keepAlive(head.Header, cmp.Or(c.settings.IdleTimeout, adapters.DefaultIdleTimeout))
+	if !head.Close && !from.ended {
+		from.expires = time.Now().Add(keepAlive(head.Header, cmp.Or(c.settings.IdleTimeout, adapters.DefaultIdleTimeout)))
 	}
 	return response, nil
 }
