@@ -50,7 +50,9 @@ func (d *Denial) Error() string { return d.message }
 type userKey struct{}
 
 // With returns a context that carries the user.
-func With(ctx context.Context, user User) context.Context { return context.WithValue(ctx, userKey{}, user) }
+func With(ctx context.Context, user User) context.Context {
+	return context.WithValue(ctx, userKey{}, user)
+}
 
 // From returns the user that With stored, or else one with no name and no rights.
 func From(ctx context.Context) User {

@@ -31,6 +31,7 @@ const (
 	closeWait
 	addMessage
 	consumeMessage
+	setMessageAside
 	putSchedule
 	bulkCount
 )
@@ -39,15 +40,16 @@ var bulks = [bulkCount]bulk{
 	putInstance: {`INSERT INTO instances (id, process, version, status, busy, wake_at, request_key, started_by, parent, created_at, changed_at)
 		VALUES ? ON CONFLICT (id) DO UPDATE
 		SET status = excluded.status, busy = excluded.busy, wake_at = excluded.wake_at, changed_at = excluded.changed_at`, 11},
-	addStep:        {`INSERT INTO steps (instance, seq, at, snapshot, state, events, wire) VALUES ?`, 7},
-	openIncident:   {`INSERT INTO incidents (` + incidentColumns + `) VALUES ?`, 9},
-	closeIncident:  {`DELETE FROM incidents WHERE (instance, number) IN (?)`, 2},
-	openWork:       {`INSERT INTO work (` + workColumns + `) VALUES ?`, 7},
-	closeWork:      {`DELETE FROM work WHERE (instance, number) IN (?)`, 2},
-	openWait:       {`INSERT INTO waits (instance, number, kind, name, key, opened_at) VALUES ?`, 6},
-	closeWait:      {`DELETE FROM waits WHERE (instance, number) IN (?)`, 2},
-	addMessage:     {`INSERT INTO messages (id, kind, name, key, payload, pending, received_at) VALUES ? ON CONFLICT (id) DO NOTHING`, 7},
-	consumeMessage: {`UPDATE messages SET pending = FALSE, payload = NULL WHERE id IN (?)`, 1},
+	addStep:         {`INSERT INTO steps (instance, seq, at, snapshot, state, events, wire) VALUES ?`, 7},
+	openIncident:    {`INSERT INTO incidents (` + incidentColumns + `) VALUES ?`, 9},
+	closeIncident:   {`DELETE FROM incidents WHERE (instance, number) IN (?)`, 2},
+	openWork:        {`INSERT INTO work (` + workColumns + `) VALUES ?`, 7},
+	closeWork:       {`DELETE FROM work WHERE (instance, number) IN (?)`, 2},
+	openWait:        {`INSERT INTO waits (instance, number, kind, name, key, opened_at) VALUES ?`, 6},
+	closeWait:       {`DELETE FROM waits WHERE (instance, number) IN (?)`, 2},
+	addMessage:      {`INSERT INTO messages (id, kind, name, key, payload, pending, received_at) VALUES ? ON CONFLICT (id) DO NOTHING`, 7},
+	consumeMessage:  {`UPDATE messages SET pending = FALSE, payload = NULL WHERE id IN (?)`, 1},
+	setMessageAside: {`UPDATE messages SET pending = FALSE WHERE id IN (?)`, 1},
 	putSchedule: {`INSERT INTO schedules (process, activity, timer, fired, last_at) VALUES ? ON CONFLICT (process, activity) DO UPDATE
 		SET timer = excluded.timer, fired = excluded.fired, last_at = excluded.last_at`, 5},
 }

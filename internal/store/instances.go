@@ -85,8 +85,14 @@ func (s *Store) BusyInstances(ctx context.Context, after string, limit int) ([]s
 	return query(ctx, s, itself[string], `SELECT id FROM instances WHERE busy AND id > $1 ORDER BY id LIMIT $2`, after, limit)
 }
 
-// NextToWake returns the instances whose timers are due soonest.
-func (s *Store) NextToWake(ctx context.Context, limit int) ([]Instance, error) {
+// NextWake returns the time of the earliest timer, or zero.
+func (s *Store) NextWake(ctx context.Context) (time.Time, error) {
+	return queryOne(ctx, s, func(at *time.Time) []any { return []any{timeColumn{at}} },
+		`SELECT min(wake_at) FROM instances WHERE wake_at IS NOT NULL`)
+}
+
+// DueToWake returns the instances whose timers have been due longest.
+func (s *Store) DueToWake(ctx context.Context, now time.Time, limit int) ([]Instance, error) {
 	return query(ctx, s, (*Instance).columns,
-		`SELECT `+instanceColumns+` FROM instances WHERE wake_at IS NOT NULL ORDER BY wake_at LIMIT $1`, limit)
+		`SELECT `+instanceColumns+` FROM instances WHERE wake_at <= $1 ORDER BY wake_at LIMIT $2`, micros(now), limit)
 }

@@ -42,6 +42,9 @@ func (b *Batch) AddMessage(m Message) {
 // ConsumeMessage marks a message delivered.
 func (b *Batch) ConsumeMessage(id string) { b.add(consumeMessage, indexKey(id)) }
 
+// SetMessageAside keeps a message whole but stops trying to deliver it.
+func (b *Batch) SetMessageAside(id string) { b.add(setMessageAside, indexKey(id)) }
+
 // HasMessage reports whether a message with that id has ever been added.
 func (s *Store) HasMessage(ctx context.Context, id string) (bool, error) {
 	return exists(queryOne(ctx, s, itself[int], `SELECT 1 FROM messages WHERE id = $1`, indexKey(id)))

@@ -8,7 +8,7 @@ import (
 // A Schedule is the progress of a timer start event.
 type Schedule struct {
 	Process, Activity string
-	Timer             string // as written; a different one starts afresh
+	Timer             string // identifies its times; a different one starts afresh
 	Fired             int
 	LastAt            time.Time // when it last fired, or else was deployed
 }

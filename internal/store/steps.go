@@ -41,5 +41,5 @@ func (s *Store) EventSteps(ctx context.Context, instance string, through int64, 
 		wire = "wire"
 	}
 	return query(ctx, s, func(step *Step) []any { return []any{&step.Seq, timeColumn{&step.At}, &step.Events, &step.Wire} },
-		`SELECT seq, at, events, `+wire+` FROM steps WHERE instance = $1 AND seq <= $2 ORDER BY seq`, instance, through)
+		`SELECT seq, at, events, `+wire+` FROM steps WHERE instance = $1 AND seq <= $2 ORDER BY seq`, text(instance), through)
 }

@@ -69,7 +69,9 @@ func TestInstancesAreFoundByWhatTheEngineAsks(t *testing.T) {
 			b.PutInstance(keyed)
 		})
 		expect(t, []string{"a"})(s.BusyInstances(ctx, "", 10))
-		expect(t, []Instance{*sleeping})(s.NextToWake(ctx, 10))
+		expect(t, sleeping.WakeAt)(s.NextWake(ctx))
+		expect(t, []Instance(nil))(s.DueToWake(ctx, noon, 10))
+		expect(t, []Instance{*sleeping})(s.DueToWake(ctx, sleeping.WakeAt, 10))
 		expect(t, []Instance{*sleeping})(s.Instances(ctx, InstanceFilter{Status: "waiting", Limit: 10}))
 		expect(t, []Instance{*sleeping, *busy})(s.Instances(ctx, InstanceFilter{Before: "c", Limit: 10}))
 		expect(t, "c")(s.Requested(ctx, "order", "ann", keyed.RequestKey))
@@ -184,7 +186,7 @@ func TestErrorsHoldNoPassword(t *testing.T) {
 func TestAFileNameIsNotAURL(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "50% off? #1.db")
 	s := open(t, path)
-	if err := s.PutSettings(t.Context(), map[string]string{"k": "v"}); err != nil {
+	if err := s.Deploy(t.Context(), Deployment{Settings: map[string]string{"k": "v"}}); err != nil {
 		t.Fatal(err)
 	}
 	_ = s.Close()

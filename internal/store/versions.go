@@ -21,25 +21,40 @@ type Route struct {
 	Version    int64
 }
 
-// AddVersion stores files as the next version and points routes at it, along with any settings. It returns the number.
-func (s *Store) AddVersion(ctx context.Context, v Version, files []byte, routes []Route, settings map[string]string) (int64, error) {
-	err := s.transact(ctx, func(tx *sql.Tx) error {
-		if err := tx.QueryRowContext(ctx, `SELECT coalesce(max(version), 0) + 1 FROM versions`).Scan(&v.Number); err != nil {
-			return err
-		}
-		if _, err := tx.ExecContext(ctx, `INSERT INTO versions (version, hash, files, deployed_at, deployed_by) VALUES ($1, $2, $3, $4, $5)`,
-			v.Number, v.Hash, files, micros(v.DeployedAt), v.DeployedBy); err != nil {
-			return err
-		}
-		for _, route := range routes {
-			if _, err := tx.ExecContext(ctx, `INSERT INTO routes (kind, name, version) VALUES ($1, $2, $3)
-				ON CONFLICT (kind, name) DO UPDATE SET version = excluded.version`, route.Kind, route.Name, v.Number); err != nil {
-				return err
+// A Deployment is one change to what a server offers.
+type Deployment struct {
+	Version  Version // added if it has Files
+	Files    []byte
+	Routes   []Route // all of them
+	Settings map[string]string
+}
+
+// Deploy makes the whole change or none of it.
+func (s *Store) Deploy(ctx context.Context, d Deployment) error {
+	return s.transact(ctx, func(tx *sql.Tx) (err error) {
+		exec := func(statement string, args ...any) {
+			if err == nil {
+				_, err = tx.ExecContext(ctx, statement, args...)
 			}
 		}
-		return putSettings(ctx, tx, settings)
+		if v := d.Version; d.Files != nil {
+			exec(`INSERT INTO versions (version, hash, files, deployed_at, deployed_by) VALUES ($1, $2, $3, $4, $5)`,
+				v.Number, v.Hash, d.Files, micros(v.DeployedAt), v.DeployedBy)
+		}
+		exec(`DELETE FROM routes`)
+		for _, route := range d.Routes {
+			exec(`INSERT INTO routes (kind, name, version) VALUES ($1, $2, $3)`, route.Kind, route.Name, route.Version)
+		}
+		for name, setting := range d.Settings {
+			exec(`INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value`, name, setting)
+		}
+		return err
 	})
-	return v.Number, err
+}
+
+// LastVersion returns the highest version number, or 0.
+func (s *Store) LastVersion(ctx context.Context) (int64, error) {
+	return queryOne(ctx, s, itself[int64], `SELECT coalesce(max(version), 0) FROM versions`)
 }
 
 // Version returns one version, or ErrNotFound.
@@ -48,7 +63,7 @@ func (s *Store) Version(ctx context.Context, number int64) (Version, error) {
 		`SELECT version, hash, deployed_at, deployed_by FROM versions WHERE version = $1`, number)
 }
 
-// VersionFiles returns what AddVersion stored, or ErrNotFound.
+// VersionFiles returns a version's files, or ErrNotFound.
 func (s *Store) VersionFiles(ctx context.Context, number int64) ([]byte, error) {
 	return queryOne(ctx, s, itself[[]byte], `SELECT files FROM versions WHERE version = $1`, number)
 }
@@ -66,19 +81,4 @@ func (s *Store) Setting(ctx context.Context, name string) (string, error) {
 		return "", nil
 	}
 	return setting, err
-}
-
-// PutSettings adds or replaces settings.
-func (s *Store) PutSettings(ctx context.Context, settings map[string]string) error {
-	return s.transact(ctx, func(tx *sql.Tx) error { return putSettings(ctx, tx, settings) })
-}
-
-func putSettings(ctx context.Context, tx *sql.Tx, settings map[string]string) error {
-	for name, setting := range settings {
-		if _, err := tx.ExecContext(ctx, `INSERT INTO settings (name, value) VALUES ($1, $2)
-			ON CONFLICT (name) DO UPDATE SET value = excluded.value`, name, setting); err != nil {
-			return err
-		}
-	}
-	return nil
 }

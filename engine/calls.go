@@ -1,0 +1,145 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"castile/engine/step"
+	"castile/task"
+)
+
+type attemptKey struct {
+	call    string
+	attempt int
+}
+
+// An attempt is a call on its way from queued to settled. It pins its instance.
+type attempt struct {
+	r    *resident
+	call *task.Call
+
+	// An attempt that has no slot yet waits for one until queued ends.
+	queued   context.Context
+	withdraw context.CancelFunc
+
+	slot   task.Slot
+	sendBy time.Time
+}
+
+func (a *attempt) key() attemptKey { return attemptKey{a.call.ID, a.call.Attempt} }
+
+func (a *attempt) giveUp() {
+	if a.slot != nil {
+		a.slot.Release()
+		a.slot = nil
+	}
+}
+
+func (e *Engine) markSending(a *attempt, now time.Time) step.MarkSending {
+	a.sendBy = now.Add(e.SendWithin)
+	return step.MarkSending{Call: a.call.ID, Attempt: a.call.Attempt, SendBy: a.sendBy, Until: a.sendBy.Add(a.slot.Timeout())}
+}
+
+// arrangeCalls makes an attempt of each queued call. One whose service is free is marked as sending at once,
+// so that the mark shares a commit with the step that led to it.
+func (t *turn) arrangeCalls() {
+	r := t.r
+	for i := 0; i < len(t.effects); i++ {
+		switch effect := t.effects[i].(type) {
+		case step.QueueCall:
+			a := &attempt{r: r, call: effect.Call}
+			if r.calls == nil {
+				r.calls = map[attemptKey]*attempt{}
+			}
+			r.calls[a.key()] = a
+			t.residents.pin(r)
+			t.attempts = append(t.attempts, a)
+			if t.accepting.Err() == nil {
+				a.slot = t.Tasks.TryReserve(a.call)
+			}
+			if a.slot == nil || t.apply(t.markSending(a, t.at)) != nil {
+				a.giveUp()
+				a.queued, a.withdraw = context.WithCancel(t.accepting)
+			}
+		case step.WithdrawCall:
+			if a := r.calls[attemptKey{effect.Call, effect.Attempt}]; a != nil && a.withdraw != nil {
+				a.withdraw()
+			}
+		}
+	}
+}
+
+// pursue makes an attempt whose queuing is durable, then each one that follows from it.
+func (e *Engine) pursue(a *attempt) {
+	for a != nil {
+		if a.slot == nil && !e.awaitSlot(a) {
+			e.endAttempt(a)
+			return
+		}
+		began := time.Now()
+		// A call that has been marked is always seen through: cancelling it is what would leave it in doubt.
+		outcome := a.slot.Send(context.Background(), a.sendBy)
+		e.metrics.called(a.call, outcome.Kind, time.Since(began))
+		next := e.settle(a, outcome)
+		e.endAttempt(a)
+		a = next
+	}
+}
+
+// awaitSlot reports whether the attempt got a slot and is durably marked as sending.
+func (e *Engine) awaitSlot(a *attempt) bool {
+	defer a.withdraw()
+	var err error
+	if a.slot, err = e.Tasks.Reserve(a.queued, a.call); err != nil {
+		return false
+	}
+	if err = a.queued.Err(); err == nil {
+		err = e.command(context.Background(), a.r.id, e.markSending(a, time.Now()), nil)
+	}
+	if err != nil {
+		a.giveUp()
+	}
+	return err == nil
+}
+
+func (e *Engine) settle(a *attempt, outcome task.Outcome) (next *attempt) {
+	e.residents.pin(a.r)
+	t := &turn{Engine: e, r: a.r}
+	rejection := t.begin(context.Background(), step.Settle{Call: a.call.ID, Attempt: a.call.Attempt, Outcome: outcome})
+	next, err := t.finish()
+	if err = errors.Join(rejection, err); err != nil {
+		e.Log.Error("a call's outcome was not recorded, so it will be in doubt",
+			"instance", a.r.id, "call", a.call.ID, "outcome", outcome.Kind, "error", err)
+	}
+	return next
+}
+
+func (e *Engine) endAttempt(a *attempt) {
+	a.r.mu.Lock()
+	if a.r.calls[a.key()] == a {
+		delete(a.r.calls, a.key())
+	}
+	a.r.mu.Unlock()
+	e.residents.release(a.r)
+}
+
+const recoveryPage = 1000
+
+// recoverCalls loads every instance that the last engine left with calls to make, which takes them up again.
+func (e *Engine) recoverCalls() {
+	for after := ""; e.accepting.Err() == nil; {
+		ids, err := e.Store.BusyInstances(e.accepting, after, recoveryPage)
+		if err == nil && len(ids) == 0 {
+			return
+		}
+		if err == nil {
+			err = each(ids, func(id string) error { return e.tolerate(id, e.command(e.accepting, id, nil, nil)) })
+		}
+		if err != nil {
+			e.pauseAfter("recovering calls", err)
+			continue
+		}
+		after = ids[len(ids)-1]
+	}
+}

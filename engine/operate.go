@@ -1,0 +1,155 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"strings"
+	"time"
+
+	"castile/engine/step"
+	"castile/internal/store"
+	"castile/value"
+)
+
+// An Incident is a step that needs an operator.
+type Incident struct {
+	ID        string    `json:"id"`
+	Instance  string    `json:"instance"`
+	Kind      string    `json:"kind"`
+	Process   string    `json:"process"`
+	Activity  string    `json:"activity"`
+	Message   string    `json:"message"`
+	Call      string    `json:"call,omitempty" doc:"The id of the call that it is about"`
+	NotBefore time.Time `json:"notBefore,omitzero" doc:"A call in doubt may still be on its way until then"`
+	OpenedAt  time.Time `json:"openedAt,omitzero"`
+}
+
+// Work is a task or a decision that waits for a person.
+type Work struct {
+	ID        string    `json:"id"`
+	Instance  string    `json:"instance"`
+	Process   string    `json:"process"`
+	Activity  string    `json:"activity"`
+	Name      string    `json:"name,omitempty"`
+	Performer string    `json:"performer,omitempty"`
+	OpenedAt  time.Time `json:"openedAt,omitzero"`
+}
+
+// WorkDetail is work with what a person needs to do it.
+type WorkDetail struct {
+	Work
+	Choices []step.Choice `json:"choices,omitempty" doc:"The exits of a decision"`
+	Several bool          `json:"several,omitzero" required:"false" doc:"More than one may be chosen"`
+	Fields  []Field       `json:"fields" doc:"What completing it may set"`
+	Data    *value.Object `json:"data" doc:"The process's data as it now stands"`
+}
+
+// A Field is a data field's name and type.
+type Field struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+}
+
+// itemID is the public name of an incident or a piece of work.
+func itemID(item store.Item) string { return item.Instance + "." + strconv.Itoa(item.Number) }
+
+// ParseItemID reads the id of an incident or a piece of work.
+func ParseItemID(id string) (store.Item, error) {
+	instance, digits, _ := strings.Cut(id, ".")
+	number, err := strconv.ParseInt(digits, 10, 32)
+	if err != nil {
+		return store.Item{}, notFound("%q names no incident or task; such an id is an instance's id, a dot and a number", id)
+	}
+	return store.Item{Instance: instance, Number: int(number)}, nil
+}
+
+// Incidents lists open incidents.
+func (e *Engine) Incidents(ctx context.Context, want store.ItemFilter) ([]Incident, error) {
+	rows, err := e.Store.Incidents(ctx, want)
+	if err != nil {
+		return nil, e.unreadable(ctx, err)
+	}
+	return mapped(rows, func(i store.Incident) Incident {
+		return Incident{ID: itemID(i.Item), Instance: i.Instance, Kind: i.Kind, Process: i.Process, Activity: i.Activity,
+			Message: i.Message, Call: i.Call, NotBefore: i.NotBefore, OpenedAt: i.OpenedAt}
+	}), nil
+}
+
+// Resolve ends an incident. With adopt, a retry uses the step's binding from the current version of the process.
+// If the incident is a call that may still be on its way, Resolve first waits until it cannot be.
+func (e *Engine) Resolve(ctx context.Context, incident store.Item, resolve step.Resolve, adopt bool) (*Instance, error) {
+	instance, err := e.Instance(ctx, incident.Instance)
+	if err != nil {
+		return nil, err
+	}
+	resolve.Incident = incident.Number
+	if adopt {
+		deployed, err := e.deployed(instance.Process)
+		if err != nil {
+			return nil, err
+		}
+		resolve.Adopt = deployed.Version
+	}
+	for _, open := range instance.Incidents {
+		if left := time.Until(open.NotBefore); open.ID == itemID(incident) && left > 0 && left <= e.SendWithin {
+			sleep(ctx, left+time.Millisecond)
+		}
+	}
+	return e.operate(ctx, incident.Instance, resolve)
+}
+
+// Work lists open tasks and decisions.
+func (e *Engine) Work(ctx context.Context, want store.ItemFilter) ([]Work, error) {
+	rows, err := e.Store.Work(ctx, want)
+	if err != nil {
+		return nil, e.unreadable(ctx, err)
+	}
+	return mapped(rows, func(w store.Work) Work {
+		return Work{ID: itemID(w.Item), Instance: w.Instance, Process: w.Process, Activity: w.Activity, Name: w.Name,
+			Performer: w.Performer, OpenedAt: w.OpenedAt}
+	}), nil
+}
+
+// WorkDetail returns one open task or decision.
+func (e *Engine) WorkDetail(ctx context.Context, item store.Item) (*WorkDetail, error) {
+	_, state, _, err := e.read(ctx, item.Instance)
+	if err != nil {
+		return nil, err
+	}
+	w, open := state.WorkItem(item.Number)
+	if !open {
+		return nil, notFound("there is no open task %s", itemID(item))
+	}
+	fields := make([]Field, len(w.Form.Fields))
+	for i, field := range w.Form.Fields {
+		fields[i] = Field{Name: field.Name, Type: field.Type.String()}
+	}
+	return &WorkDetail{
+		Work:    Work{ID: itemID(item), Instance: item.Instance, Process: w.Process, Activity: w.Activity, Name: w.Name, Performer: w.Performer},
+		Choices: w.Choices, Several: w.Several, Fields: fields, Data: w.Data,
+	}, nil
+}
+
+// CompleteWork ends a task or decision.
+func (e *Engine) CompleteWork(ctx context.Context, item store.Item, complete step.CompleteWork) (*Instance, error) {
+	complete.Work = item.Number
+	return e.operate(ctx, item.Instance, complete)
+}
+
+// Terminate ends an instance at once.
+func (e *Engine) Terminate(ctx context.Context, id string, terminate step.Terminate) (*Instance, error) {
+	return e.operate(ctx, id, terminate)
+}
+
+// operate runs a person's command, and returns the instance as that left it.
+func (e *Engine) operate(ctx context.Context, id string, command step.Command) (*Instance, error) {
+	if err := cmp.Or(ctx.Err(), e.Health()); err != nil {
+		return nil, err
+	}
+	r, err := e.residents.acquire(id)
+	if err != nil {
+		return nil, err
+	}
+	return (&turn{Engine: e, r: r}).runAndDescribe(ctx, command)
+}

@@ -1,0 +1,9 @@
+// Package examples holds the projects that ship with Castile.
+package examples
+
+import "embed"
+
+// Files has a folder for each project.
+//
+//go:embed order
+var Files embed.FS

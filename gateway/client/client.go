@@ -1,0 +1,124 @@
+// Package client calls a server's REST API, for the command line.
+package client
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"castile/gateway/rest"
+	"castile/value"
+)
+
+// A Client is one user of one server.
+type Client struct {
+	Server         string // such as http://127.0.0.1:8080
+	User, Password string
+}
+
+// A Request is one call to the API.
+type Request struct {
+	Method string
+	Path   []string // the segments after /api/v1
+	Query  url.Values
+	Key    string // the Idempotency-Key, if any
+	Body   any
+}
+
+// A Problem is a server's refusal.
+type Problem struct {
+	Status int    `json:"status"`
+	Detail string `json:"detail"`
+}
+
+func (p *Problem) Error() string { return p.Detail }
+
+var readValues = json.WithUnmarshalers(json.UnmarshalFunc(func(data []byte, into *value.Value) (err error) {
+	*into, err = value.ParseJSON(data)
+	return err
+}))
+
+// Call makes a request and reads the answer as a T.
+func Call[T any](ctx context.Context, c Client, request Request) (answer T, err error) {
+	outgoing, err := c.build(ctx, request)
+	if err != nil {
+		return answer, err
+	}
+	response, err := http.DefaultClient.Do(outgoing)
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		return answer, fmt.Errorf("no answer from %s: %w; start it with `castile serve`, or name another with --server", outgoing.URL.Host, failure.Err)
+	} else if err != nil {
+		return answer, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return answer, err
+	}
+	if response.StatusCode >= http.StatusMultipleChoices {
+		problem := &Problem{Status: response.StatusCode}
+		_ = json.Unmarshal(body, problem) // a proxy's error page leaves Detail empty
+		problem.Detail = cmp.Or(problem.Detail, outgoing.URL.Host+" answered "+response.Status)
+		return answer, problem
+	}
+	if err := json.Unmarshal(body, &answer, readValues); err != nil {
+		return answer, fmt.Errorf("%s did not answer as a castile server does: %w", outgoing.URL.Host, err)
+	}
+	return answer, nil
+}
+
+// List reads pages until it has limit items, or all of them if limit is 0.
+func List[T any](ctx context.Context, c Client, path string, query url.Values, limit int) ([]T, error) {
+	const pageSize = 1000
+	items := []T{}
+	for {
+		query.Set("limit", strconv.Itoa(min(pageSize, cmp.Or(max(limit-len(items), 0), pageSize))))
+		page, err := Call[rest.Page[T]](ctx, c, Request{Path: []string{path}, Query: query})
+		items = append(items, page.Items...)
+		if err != nil || page.Next == "" || len(items) == limit {
+			return items, err
+		}
+		query.Set("after", page.Next)
+	}
+}
+
+func (c Client) build(ctx context.Context, request Request) (*http.Request, error) {
+	address := strings.TrimSuffix(c.Server, "/") + rest.Prefix
+	if !strings.Contains(c.Server, "://") {
+		address = "http://" + address
+	}
+	for _, segment := range request.Path {
+		address += "/" + url.PathEscape(segment)
+	}
+	query := url.Values{}
+	for name := range request.Query {
+		if given := request.Query.Get(name); given != "" {
+			query.Set(name, given)
+		}
+	}
+	var body []byte
+	if request.Body != nil {
+		var err error
+		if body, err = json.Marshal(request.Body); err != nil {
+			return nil, err
+		}
+	}
+	outgoing, err := http.NewRequestWithContext(ctx, cmp.Or(request.Method, http.MethodGet), address+"?"+query.Encode(), bytes.NewReader(body))
+	if err != nil {
+		return nil, errors.New("--server is not a URL such as http://127.0.0.1:8080")
+	}
+	outgoing.SetBasicAuth(c.User, c.Password)
+	if request.Key != "" {
+		outgoing.Header.Set("Idempotency-Key", request.Key)
+	}
+	return outgoing, nil
+}

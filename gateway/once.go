@@ -1,0 +1,60 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"castile/engine"
+	"castile/internal/store"
+	"castile/project"
+	"castile/project/catalog"
+)
+
+const oncePoll = 5 * time.Millisecond
+
+// RunOnce runs one instance against the project's real services, on a store that it throws away.
+// It returns when nothing more will happen without a person, or no timer is due within longestWait, or ctx ends.
+func RunOnce(ctx context.Context, p *project.Project, request engine.Request, longestWait time.Duration) (_ *engine.Instance, err error) {
+	dir, err := os.MkdirTemp("", "castile-run-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	s, err := store.Open(ctx, filepath.Join(dir, "castile.db"))
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	deployed, err := catalog.Open(ctx, catalog.Config{Store: s, Folder: p, Env: os.LookupEnv, Log: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return nil, err
+	}
+	defer deployed.Close()
+
+	e := engine.New(engine.Config{Store: s, Catalog: deployed, Tasks: deployed.Tasks(), IgnoreSchedules: true})
+	instance, err := e.Start(ctx, request)
+	for done := err != nil; !done && ctx.Err() == nil; time.Sleep(oncePoll) {
+		done, err = atRest(context.WithoutCancel(ctx), e, longestWait)
+	}
+	// Even an interrupted run learns how its calls ended.
+	ctx = context.WithoutCancel(ctx)
+	if err = errors.Join(err, e.Drain(ctx)); err != nil {
+		return nil, err
+	}
+	return e.Instance(ctx, instance.ID)
+}
+
+func atRest(ctx context.Context, e *engine.Engine, longestWait time.Duration) (bool, error) {
+	if !e.Quiet() {
+		return false, nil
+	}
+	wake, err := e.Store.NextWake(ctx)
+	if err != nil {
+		return true, err
+	}
+	return e.Quiet() && (wake.IsZero() || time.Until(wake) > longestWait), nil
+}

@@ -1,0 +1,156 @@
+// Package soap serves processes, existing contracts and published services to SOAP clients.
+package soap
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"castile/engine"
+	"castile/gateway/access"
+	"castile/project/catalog"
+	"castile/value"
+	"castile/wsdl"
+)
+
+// Config is what the handler serves.
+type Config struct {
+	Engine  *engine.Engine
+	Catalog *catalog.Catalog
+	Users   *access.Directory
+	Log     *slog.Logger
+
+	MaxBodyBytes int64         // after decompression
+	PublicURL    string        // "" echoes the request's Host
+	RunTimeout   time.Duration // how long a caller waits for a process
+}
+
+// A service is a contract with what answers its requests.
+type service struct {
+	contract *wsdl.Contract
+	port     string // "" is any
+	// oneWayStatus acknowledges a one-way request.
+	oneWayStatus int
+	answer       func(context.Context, *call) (*value.Object, error)
+}
+
+// A call is a valid request from a user who may make it.
+type call struct {
+	*wsdl.Request
+	user access.User
+}
+
+type handler struct {
+	Config
+	directory atomic.Pointer[directory]
+}
+
+// New returns a handler that finds its service by the request's path, and signs callers in itself.
+func New(config Config) http.Handler { return &handler{Config: config} }
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodPost {
+		h.post(w, r)
+	} else {
+		h.describe(w, r)
+	}
+}
+
+func (h *handler) post(w http.ResponseWriter, r *http.Request) {
+	x := &exchange{handler: h, w: w, r: r, request: &wsdl.Request{Received: wsdl.Received{Version: versionOf(r)}}}
+	s, output, err := x.carryOut()
+	if err != nil {
+		x.fail(err)
+		return
+	}
+	if x.request.Operation.OneWay() {
+		w.WriteHeader(s.oneWayStatus)
+		return
+	}
+	reply, err := x.request.Reply(output, x.replyOptions(x.request.Operation.Output.Action))
+	if err != nil {
+		x.fail(&wsdl.Fault{Message: "the request was carried out, but its result does not fit the contract: " + err.Error()})
+		return
+	}
+	x.send(http.StatusOK, reply)
+}
+
+// An exchange is one POST on its way to an answer.
+type exchange struct {
+	*handler
+	w       http.ResponseWriter
+	r       *http.Request
+	request *wsdl.Request // as far as it has been read
+
+	source io.Reader // the request's body, inflated
+	body   bytes.Buffer
+}
+
+// carryOut tells a caller nothing about a service or their request until they have signed in.
+func (x *exchange) carryOut() (*service, *value.Object, error) {
+	user, err := x.Users.SignIn(x.r)
+	inEnvelope := errors.Is(err, access.ErrNoCredentials)
+	if err != nil && !inEnvelope {
+		return nil, nil, x.unauthorised(err)
+	}
+	if inEnvelope {
+		if user, err = x.signInByToken(); err != nil {
+			return nil, nil, err
+		}
+	}
+	if err := user.Require(access.Start); err != nil {
+		return nil, nil, refusal(http.StatusForbidden, err)
+	}
+	body, err := x.readBody(x.MaxBodyBytes)
+	if int64(len(body)) > x.MaxBodyBytes {
+		err = refusal(http.StatusRequestEntityTooLarge, fmt.Errorf("the request is larger than %d bytes; the server's --max-body sets that", x.MaxBodyBytes))
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	s, err := x.find(x.r.URL.Path)
+	if err != nil {
+		return nil, nil, err
+	}
+	request, err := s.contract.ReadRequest(body, x.r.Header.Get("Content-Type"), x.r.Header.Get("SOAPAction"), wsdl.ReadOptions{Strict: true, Port: s.port})
+	if request.Version != "" {
+		x.request = request
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := checkUnderstood(request); err != nil {
+		return nil, nil, err
+	}
+	output, err := s.answer(x.r.Context(), &call{request, user})
+	return s, output, err
+}
+
+func checkUnderstood(request *wsdl.Request) error {
+	for _, block := range request.Blocks {
+		if block.MustUnderstand && !block.Declared && !isAddressing(block.Name) && block.Name != securityHeader {
+			return &wsdl.Fault{Code: wsdl.MustUnderstandFault, Message: fmt.Sprintf("the header %s must be understood, and is not in the contract", block.Name.Local)}
+		}
+	}
+	return nil
+}
+
+func (x *exchange) send(status int, message *wsdl.Message) {
+	body, contentType := message.Pack()
+	write(x.w, status, contentType, body)
+}
+
+// write always gives a length, without which some old clients hang.
+func write(w http.ResponseWriter, status int, contentType string, body []byte) {
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	w.WriteHeader(status)
+	_, _ = w.Write(body)
+}

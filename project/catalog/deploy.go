@@ -1,0 +1,116 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"castile/internal/store"
+	"castile/project"
+)
+
+// folderSetting holds the number of the version that the server's own folder last gave.
+const folderSetting = "folder-version"
+
+// A change is a deployment on its way in.
+type change struct {
+	project     *project.Project // nil if nothing is being deployed
+	version     store.Version
+	isNew       bool
+	routes      []store.Route
+	connections map[string]connection
+	settings    map[string]string
+}
+
+// A ConnectionError says that a service's connection cannot be made as written.
+type ConnectionError struct{ error }
+
+// supersede makes the change's project a new version, and points its routes at it.
+func (c *Catalog) supersede(ctx context.Context, ch *change, by string) error {
+	last, err := c.Store.LastVersion(ctx)
+	ch.isNew, ch.version = true, store.Version{Number: last + 1, Hash: ch.project.Bundle.Hash(), DeployedAt: time.Now(), DeployedBy: by}
+	added := routesOf(ch.project, ch.version.Number)
+	ch.routes = append(slices.DeleteFunc(slices.Clone(ch.routes), func(old store.Route) bool {
+		return slices.ContainsFunc(added, func(r store.Route) bool { return r.Kind == old.Kind && r.Name == old.Name })
+	}), added...)
+	return err
+}
+
+// apply makes the change durable, and only then lets instances start on it.
+func (c *Catalog) apply(ctx context.Context, ch *change) (err error) {
+	deployment := store.Deployment{Version: ch.version, Routes: ch.routes, Settings: ch.settings}
+	if ch.isNew {
+		c.versions.Store(ch.version.Number, ch.project)
+		defer func() {
+			if err != nil {
+				c.versions.Delete(ch.version.Number)
+			}
+		}()
+		if deployment.Files, err = pack(ch.project.Bundle); err != nil {
+			return err
+		}
+	}
+	if deployment.Settings[connectionsSetting], err = encodeConnections(ch.connections); err != nil {
+		return err
+	}
+	current, err := c.follow(ctx, ch.routes)
+	if err != nil {
+		return err
+	}
+	if err := c.configure(current, ch.connections, ch.project); err != nil {
+		return ConnectionError{err}
+	}
+	if err := c.Store.Deploy(context.WithoutCancel(ctx), deployment); err != nil {
+		if before := c.Current(); before != nil {
+			err = errors.Join(err, c.configure(before, c.connections, nil))
+		}
+		return err
+	}
+	c.connections = ch.connections
+	c.current.Store(current)
+	if ch.isNew {
+		c.Log.Info("deployed", "version", ch.version.Number, "by", ch.version.DeployedBy)
+	}
+	return nil
+}
+
+func (c *Catalog) servedVersion(ctx context.Context) (store.Version, error) {
+	setting, err := c.Store.Setting(ctx, folderSetting)
+	if err != nil || setting == "" {
+		return store.Version{}, err
+	}
+	number, err := strconv.ParseInt(setting, 10, 64)
+	if err != nil {
+		return store.Version{}, err
+	}
+	return c.Store.Version(ctx, number)
+}
+
+func (c *Catalog) deployFolder(ctx context.Context, routes []store.Route, served store.Version) error {
+	ch := &change{project: c.Folder, routes: routes, connections: maps.Clone(c.connections), settings: map[string]string{}}
+	if c.Folder == nil {
+		return c.apply(ctx, ch)
+	}
+	dir, err := filepath.Abs(c.Folder.Dir)
+	if err != nil {
+		return err
+	}
+	for _, service := range c.Folder.Services {
+		ch.connections[service.Name] = connection{c.Folder.Connections[service.Name], dir}
+	}
+	if c.Folder.Bundle.Hash() == served.Hash {
+		c.versions.Store(served.Number, c.Folder)
+		return c.apply(ctx, ch)
+	}
+	// What has left the folder can no longer be started. Its services stay for the instances that still call them.
+	ch.routes = slices.DeleteFunc(routes, func(r store.Route) bool { return r.Version == served.Number && r.Kind != serviceRoute })
+	if err := c.supersede(ctx, ch, "the server's folder"); err != nil {
+		return err
+	}
+	ch.settings[folderSetting] = strconv.FormatInt(ch.version.Number, 10)
+	return c.apply(ctx, ch)
+}
