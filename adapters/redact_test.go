@@ -2,6 +2,7 @@ package adapters_test
 
 import (
 	"bytes"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -25,10 +26,7 @@ func TestRedactsByName(t *testing.T) {
 		`Your password has expired`,
 	} {
 		text := strings.NewReplacer("«", "", "»", "").Replace(marked)
-		want := marked
-		for strings.Contains(want, "«") {
-			want = want[:strings.Index(want, "«")] + adapters.Redacted + want[strings.Index(want, "»")+len("»"):]
-		}
+		want := regexp.MustCompile("«.*?»").ReplaceAllString(marked, adapters.Redacted)
 		if got := adapters.NewRedactor().Text(text); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}

@@ -15,5 +15,5 @@ func quietProbe(socket net.Conn) func() bool {
 		result error
 	)
 	peek := func(fd uintptr) { _, _, result = syscall.Recvfrom(int(fd), first[:], syscall.MSG_PEEK) }
-	return func() bool { return err == nil && raw.Control(peek) == nil && result == syscall.EAGAIN } //nolint:errorlint // a bare errno
+	return func() bool { return err == nil && raw.Control(peek) == nil && result == syscall.EAGAIN }
 }

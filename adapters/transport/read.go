@@ -23,7 +23,7 @@ const (
 
 // read reads the response to request, and notes how long the connection may then lie idle.
 func (c *Client) read(from *conn, request *http.Request) (*Response, error) {
-	head, err := from.readHead(request)
+	head, err := from.readHead(request) //nolint:bodyclose // closing would drain it; it is read whole, or the connection is dropped
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func (c *conn) readHead(request *http.Request) (*http.Response, error) {
 		if _, err := c.reader.Peek(1); err != nil && err != io.EOF {
 			return nil, err
 		}
-		head, err := http.ReadResponse(c.reader, request) //nolint:bodyclose // closing drains it; the caller reads it or drops the connection
+		head, err := http.ReadResponse(c.reader, request)
 		if err != nil || head.StatusCode >= http.StatusOK {
 			c.allowance = math.MaxInt64
 			return head, err

@@ -39,7 +39,7 @@ func (t *Token) Matches(password string) bool {
 // that is stale at now. The charset is the one that HTTP named, if any. No error quotes the password.
 func ReadToken(envelope []byte, charset string, now time.Time) (*Token, error) {
 	r := xmlin.NewReader(envelope, xmlin.Options{Charset: charset})
-	if r.Child() && r.Child() && r.Name.Local == "Header" {
+	if hasRoot := r.Child(); hasRoot && r.Child() && r.Name.Local == "Header" {
 		for r.Child() {
 			if r.Name != (xml.Name{Space: Namespace, Local: "Security"}) {
 				r.Skip()
