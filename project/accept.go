@@ -28,7 +28,7 @@ func (c *config) acceptances() []acceptance {
 }
 
 // report fills in Processes.
-func (l *loader) report(roots []string, opts Options) {
+func (l *loader) report(roots []string, skipSoundness bool) {
 	l.acceptances()
 	for _, process := range l.Definition.Processes {
 		if slices.Contains(roots, process.Source.Package.Pos.File) {

@@ -98,20 +98,21 @@ func (c *config) bindings() []*model.Binding {
 		c.Known(entry, path, keys)
 		c.Fill(entry, path, binding)
 		binding.Key = entry.Key
-		if c.bindingComplete(entry, path, binding) {
-			bindings = append(bindings, binding)
-		}
+		c.dropIncomplete(entry, path, binding)
+		bindings = append(bindings, binding)
 	}
 	return bindings
 }
 
-func (c *config) bindingComplete(entry *tree.Node, path string, binding *model.Binding) bool {
-	complete := binding.Each == nil || c.require(entry.Get("each"), tree.Join(path, "each"), "over")
+// dropIncomplete reports and removes the parts of a binding that lack a key, so that the rest can still be checked.
+func (c *config) dropIncomplete(entry *tree.Node, path string, binding *model.Binding) {
+	if binding.Each != nil && !c.require(entry.Get("each"), tree.Join(path, "each"), "over") {
+		binding.Each = nil
+	}
 	if slices.ContainsFunc(binding.Errors, func(e model.ErrorSource) bool { return e.Name == "" || e.When == nil }) {
 		c.Findings.Add(finding.Error, "missing-key", c.Pos(entry.Get("errors"), path), `each of %s.errors needs "name" and "when"; add them`, path)
-		complete = false
+		binding.Errors = nil
 	}
-	return complete
 }
 
 func (c *config) conditions() []*model.Condition {

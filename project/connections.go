@@ -52,17 +52,19 @@ func servicePath(service string) string { return tree.Join("services", service) 
 func (c Connection) check(name string, service *Service) finding.List {
 	var findings finding.List
 	varying := map[string]bool{}
+	c.Keys = c.Keys.Clone()
 	for path, leaf := range c.Keys.Leaves() {
 		at := c.pos(name, path, leaf)
 		for _, v := range variablesIn(leaf.Text) {
-			varying[at.Element] = true
+			varying[at.Element] = !isArgument(path)
 			if v.name == "" {
 				findings.Add(finding.Error, "bad-variable", at, "%s has a ${ that starts no variable; write ${NAME}, ${NAME:-default}, or $${ for the text", at.Element)
 			}
 		}
+		leaf.Text = expand(leaf.Text, func(v variable) string { return "$" + v.name })
 	}
 	s, problems := c.read(name)
-	if service != nil && len(c.Keys.All()) > 0 {
+	if service != nil {
 		problems = append(problems, mistakes(service.suit(s), c.Keys, c.pos(name, nil, c.Keys))...)
 	}
 	return append(findings, slices.DeleteFunc(problems, func(f finding.Finding) bool { return varying[f.Element] && f.Code != "unknown-key" })...)
@@ -117,6 +119,10 @@ func locate(n *tree.Node, dotted string) (*tree.Node, []string) {
 	return n, path
 }
 
+func isArgument(path []string) bool {
+	return len(path) == 3 && path[0] == "commands" && path[2] == "argv"
+}
+
 // argvBraces keeps a variable's value from naming an input field.
 var argvBraces = strings.NewReplacer("{", "{{", "}", "}}")
 
@@ -132,7 +138,7 @@ func (c Connection) resolve(service string, env func(string) (string, bool)) (*s
 		leaf.Text = expand(leaf.Text, func(v variable) string {
 			text, set := env(v.name)
 			switch at := c.pos(service, path, leaf); {
-			case text != "" && path[0] == "commands" && path[len(path)-1] == "argv":
+			case text != "" && isArgument(path):
 				return argvBraces.Replace(text)
 			case text != "":
 				return text

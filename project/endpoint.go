@@ -142,9 +142,6 @@ func (c *catalog) readImplementation(entry *tree.Node, at string, operation *wsd
 	request := c.mapper(scope{"request": operation.Input.Type(), "headers": headersOf(operation.Input)})
 	input := cmp.Or(settings.Input, byName(settings.Pos, "input", "request", operation.Input.Type(), process.Input))
 	implementation := &Implementation{Process: process, Input: request.compile(input, process.Input)}
-	if settings.Input == nil {
-		c.warnUnfilled(input, process)
-	}
 	if settings.Key != nil {
 		implementation.Key = request.compile(settings.Key, stringType)
 	}
@@ -158,15 +155,6 @@ func (c *catalog) readImplementation(entry *tree.Node, at string, operation *wsd
 	implementation.Output = c.mapper(scopeOf(process.Output.Fields)).compile(output, operation.Output.Type())
 	implementation.Faults = c.readFaults(settings.Faults, tree.Join(at, "faults"), operation, process)
 	return implementation
-}
-
-// warnUnfilled reports the parameters that mapping by name leaves out, since a difference of spelling is the likely cause.
-func (c *catalog) warnUnfilled(input *model.Source, process *model.Process) {
-	for _, field := range process.Input.Fields {
-		if !field.Required && !slices.ContainsFunc(input.Fields, func(f model.NamedSource) bool { return f.Name == field.Name }) {
-			c.Project.Findings.Add(finding.Warning, "missing-field", input.Pos, "the request has nothing named %q for that parameter; write an `input`", field.Name)
-		}
-	}
 }
 
 var (

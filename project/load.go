@@ -86,24 +86,22 @@ func load(source *files, roots []string, opts Options) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Project{
-		Definition: &model.Definition{}, Packages: importersFirst(packages),
-		Bundle: Bundle{}, Connections: Connections{}, Dir: source.dir,
-	}
+	p := &Project{Packages: importersFirst(packages), Bundle: Bundle{}, Connections: Connections{}, Dir: source.dir}
 	l := &loader{Project: p, files: source}
 	for _, pkg := range packages {
 		l.keep(pkg.Pos.File)
 	}
-	root, readable := l.readConfig()
+	root, unreadable := l.readConfig()
 	l.config = newConfig(ConfigFile, root, &p.Findings)
 	opts.Rehearsal = opts.Rehearsal || opts.RehearseBare && l.configFile == ""
 	l.dropOthersEntries()
 	services := l.readServices()
-	// Without its settings every step would be reported as unbound, and bury the one mistake.
-	if readable {
-		l.compile(services, imported, opts)
+	l.compile(services, imported, opts)
+	l.report(roots, opts.SkipSoundness || len(unreadable) > 0)
+	services.readEndpoints()
+	if len(unreadable) > 0 { // without its settings every step is unbound, which would bury the one mistake
+		p.Findings = unreadable
 	}
-	l.report(roots, opts)
 	if root != nil {
 		p.Bundle[ConfigFile] = tree.Format(root, true)
 	}
@@ -136,25 +134,23 @@ func (l *loader) fail(code string, at finding.Pos, format string, args ...any) {
 	l.Project.Findings.Add(finding.Error, code, at, format, args...)
 }
 
-// readConfig returns nil and true if the project has no castile.yaml.
-func (l *loader) readConfig() (root *tree.Node, readable bool) {
-	names := l.files.configs()
+// readConfig returns nothing at all if the project has no castile.yaml.
+func (l *loader) readConfig() (root *tree.Node, unreadable finding.List) {
+	names, at := l.files.configs(), finding.Pos{File: ConfigFile}
 	if len(names) == 0 {
-		return nil, true
+		return nil, nil
 	}
 	l.configFile = names[0]
-	if len(names) > 1 {
-		l.fail("two-configs", finding.Pos{File: ConfigFile}, "the folder has both %s; keep one", strings.Join(names, " and "))
-		return nil, false
-	}
 	data, err := l.files.ReadFile(l.configFile)
-	if err != nil {
-		l.fail("unreadable", finding.Pos{File: ConfigFile}, "%v; make it a readable file", err)
-		return nil, false
+	switch {
+	case len(names) > 1:
+		unreadable.Add(finding.Error, "two-configs", at, "the folder has both %s; keep one", strings.Join(names, " and "))
+	case err != nil:
+		unreadable.Add(finding.Error, "unreadable", at, "%v; make it a readable file", err)
+	default:
+		return tree.Parse(ConfigFile, data)
 	}
-	root, findings := tree.Parse(ConfigFile, data)
-	l.add(findings)
-	return root, root != nil
+	return nil, unreadable
 }
 
 func (l *loader) compile(services *catalog, imported finding.List, opts Options) {
@@ -163,7 +159,6 @@ func (l *loader) compile(services *catalog, imported finding.List, opts Options)
 	l.Definition = definition
 	l.add(findings)
 	l.add(definition.Unresolved(imported))
-	services.readEndpoints()
 }
 
 // locateFindings names each finding's file so that it can be opened from where the user stands.

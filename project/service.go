@@ -172,11 +172,14 @@ func (l *loader) readServices() *catalog {
 			c.configured, l.Services = append(c.configured, service), append(l.Services, service)
 		}
 		keys := entry.Take(func(n *tree.Node) bool { return slices.Contains(connectionKeys, n.Key) })
-		connection := Connection{File: l.configFile, Keys: &tree.Node{Line: entry.Line, Kind: tree.Mapping, Children: keys}}
+		connection := Connection{File: ConfigFile, Keys: &tree.Node{Line: entry.Line, Kind: tree.Mapping, Children: keys}}
 		if len(keys) > 0 {
-			l.Connections[entry.Key] = connection
+			l.Connections[entry.Key] = Connection{File: l.configFile, Keys: connection.Keys}
 		}
-		l.add(connection.check(entry.Key, service))
+		// A Bundle has no connection keys, so it is not missing any.
+		if len(keys) > 0 || l.Dir != "" {
+			l.add(connection.check(entry.Key, service))
+		}
 	}
 	return c
 }
@@ -186,11 +189,16 @@ func (c *catalog) readService(entry *tree.Node) *Service {
 	path, settings := servicePath(entry.Key), serviceSettings{}
 	c.Fill(entry, path, &settings)
 	s := &Service{
-		Name: entry.Key, Kind: cmp.Or(Kind(strings.ToLower(string(settings.Kind))), impliedKind(entry)), Pos: c.Pos(entry, path),
+		Name: entry.Key, Kind: cmp.Or(Kind(strings.ToLower(string(settings.Kind))), SOAP), Pos: c.Pos(entry, path),
 		Publish: settings.Publish, retry: settings.Retry, policies: map[string]*operationSettings{},
 	}
 	if !slices.Contains([]Kind{SOAP, HTTP, SQL, Command}, s.Kind) {
 		c.Invalid(entry.Get("kind"), tree.Join(path, "kind"), "must be soap, http, sql or command")
+		return nil
+	}
+	if settings.Kind == "" && entry.Get("wsdl") == nil {
+		c.Known(entry, path, append(tree.Keys(settings), connectionKeys...))
+		c.fail("missing-key", s.Pos, `%s needs "wsdl", or else "kind": http, sql or command; add one`, path)
 		return nil
 	}
 	if notInName.MatchString(s.Name) {
@@ -211,18 +219,6 @@ func (c *catalog) readService(entry *tree.Node) *Service {
 	}
 	c.readPolicies(s, operations, operationsPath)
 	return s
-}
-
-func impliedKind(entry *tree.Node) Kind {
-	switch {
-	case entry.Get("wsdl") != nil:
-		return SOAP
-	case entry.Get("database") != nil:
-		return SQL
-	case entry.Get("commands") != nil:
-		return Command
-	}
-	return SOAP
 }
 
 func (c *config) checkRetry(n *tree.Node, path string, r retry) {

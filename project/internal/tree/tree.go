@@ -4,6 +4,7 @@
 package tree
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 )
@@ -89,13 +90,16 @@ func (n *Node) Clone() *Node {
 	return &clone
 }
 
-// Equal reports whether two nodes say the same, on whatever lines.
+// Equal reports whether two nodes say the same, on whatever lines and with their keys in whatever order.
 func (n *Node) Equal(other *Node) bool {
 	if n == nil || other == nil {
 		return n == other
 	}
-	return n.Key == other.Key && n.Kind == other.Kind && n.Text == other.Text &&
-		slices.EqualFunc(n.Children, other.Children, (*Node).Equal)
+	return n.Key == other.Key && n.Kind == other.Kind && n.Text == other.Text && slices.EqualFunc(n.byKey(), other.byKey(), (*Node).Equal)
+}
+
+func (n *Node) byKey() []*Node {
+	return slices.SortedStableFunc(slices.Values(n.Children), func(a, b *Node) int { return cmp.Compare(a.Key, b.Key) })
 }
 
 // Leaves yields every scalar below n with the keys that lead to it from n. The path is valid only during the yield.
