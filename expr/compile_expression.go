@@ -1,0 +1,318 @@
+package expr
+
+import (
+	"maps"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/dop251/goja/ast"
+	"github.com/dop251/goja/token"
+
+	"castile/finding"
+	"castile/value"
+)
+
+func (c *compiler) expressions(list []ast.Expression) []node {
+	nodes := make([]node, len(list))
+	for i, e := range list {
+		nodes[i] = c.expression(e)
+	}
+	return nodes
+}
+
+func (c *compiler) expression(e ast.Expression) node {
+	defer c.descend()()
+	switch e := e.(type) {
+	case nil:
+		return literal{}
+	case *ast.NullLiteral:
+		return literal{value.Null{}}
+	case *ast.BooleanLiteral:
+		return literal{value.Bool(e.Value)}
+	case *ast.StringLiteral:
+		return literal{value.String(e.Value.String())}
+	case *ast.NumberLiteral:
+		return literal{numberLiteral(e.Literal)}
+	case *ast.RegExpLiteral:
+		return literal{newPattern(e.Pattern, e.Flags)}
+	case *ast.TemplateLiteral:
+		return c.template(e)
+	case *ast.ArrayLiteral:
+		return listNode(c.expressions(e.Value))
+	case *ast.ObjectLiteral:
+		return c.object(e)
+	case *ast.SpreadElement:
+		return spread{c.expression(e.Expression)}
+	case *ast.Identifier:
+		n := c.path(e, true)
+		if v, ok := n.(local); ok {
+			v.passed++
+		}
+		return n
+	case *ast.DotExpression, *ast.BracketExpression:
+		return c.path(e, true)
+	case *ast.OptionalChain:
+		return chain{c.expression(e.Expression)}
+	case *ast.Optional:
+		return optional{c.expression(e.Expression)}
+	case *ast.ConditionalExpression:
+		return &conditional{c.test(e.Test), c.expression(e.Consequent), c.expression(e.Alternate)}
+	case *ast.SequenceExpression:
+		return block(c.expressions(e.Sequence))
+	case *ast.UnaryExpression:
+		return c.unary(e)
+	case *ast.BinaryExpression:
+		return c.binary(e)
+	case *ast.AssignExpression:
+		return c.assignment(e)
+	case *ast.CallExpression:
+		return c.call(e.Callee, e.ArgumentList, false)
+	case *ast.NewExpression:
+		return c.call(e.Callee, e.ArgumentList, false)
+	case *ast.ArrowFunctionLiteral:
+		if !e.Async {
+			return c.function(e.ParameterList, e.DeclarationList, e.Body)
+		}
+	case *ast.FunctionLiteral:
+		if !e.Async && !e.Generator {
+			return c.function(e.ParameterList, e.DeclarationList, e.Body)
+		}
+	}
+	fail("this, classes, generators, async functions and destructuring assignments are not supported")
+	return nil
+}
+
+func numberLiteral(text string) value.Number {
+	text = strings.ReplaceAll(text, "_", "")
+	if len(text) > 1 && text[0] == '0' && startsWithDigit(text[1:]) {
+		fail(`%s has a leading zero; if it is a code, put it in quotes: "%[1]s"`, text)
+	}
+	if i, ok := new(big.Int).SetString(text, 0); ok {
+		text = i.String()
+	}
+	return must(value.ParseNumber(text))
+}
+
+func (c *compiler) template(e *ast.TemplateLiteral) node {
+	if e.Tag != nil {
+		fail("tagged templates are not supported")
+	}
+	var parts template
+	for i, element := range e.Elements {
+		parts = append(parts, literal{value.String(element.Parsed.String())})
+		if i < len(e.Expressions) {
+			parts = append(parts, c.expression(e.Expressions[i]))
+		}
+	}
+	return parts
+}
+
+func (c *compiler) object(e *ast.ObjectLiteral) node {
+	object := objectNode{}
+	for _, p := range e.Value {
+		switch p := p.(type) {
+		case *ast.PropertyShort:
+			if p.Initializer != nil {
+				fail("write %s: in an object, not %[1]s =", p.Name.Name)
+			}
+			object = append(object, property{literal{value.String(p.Name.Name.String())}, c.expression(&p.Name)})
+		case *ast.PropertyKeyed:
+			object = append(object, property{c.expression(p.Key), c.expression(p.Value)})
+		case *ast.SpreadElement:
+			object = append(object, property{value: c.expression(p.Expression)})
+		}
+	}
+	return object
+}
+
+// path compiles a name and the fields and indexes after it. One that is only assigned to is not reading.
+func (c *compiler) path(e ast.Expression, reading bool) node {
+	defer c.descend()()
+	switch e := e.(type) {
+	case *ast.Identifier:
+		name := e.Name.String()
+		if v, ok := c.resolve(name); ok {
+			return v
+		} else if name == "undefined" {
+			return literal{}
+		} else if !reading {
+			return freeName(name)
+		}
+		return c.read(name)
+	case *ast.DotExpression:
+		name := c.libraryName(e)
+		if v, ok := constants[name]; ok {
+			return literal{v}
+		}
+		return &member{c.path(e.Left, reading), literal{value.String(e.Identifier.Name.String())}, c.spelling(e.Left)}
+	case *ast.BracketExpression:
+		return &member{c.path(e.Left, reading), c.expression(e.Member), c.spelling(e.Left)}
+	}
+	return c.expression(e)
+}
+
+func (c *compiler) unary(e *ast.UnaryExpression) node {
+	switch e.Operator {
+	case token.NOT:
+		return &unary{not, booleanType, c.expression(e.Operand)}
+	case token.MINUS:
+		return &unary{negate, decimalType, c.expression(e.Operand)}
+	case token.PLUS:
+		return &unary{positive, decimalType, c.expression(e.Operand)}
+	case token.TYPEOF:
+		return &unary{typeName, stringType, c.expression(e.Operand)}
+	case token.DELETE:
+		return &assignment{to: c.store(c.path(e.Operand, false), false), value: literal{}}
+	case token.INCREMENT, token.DECREMENT:
+		to, change := c.path(e.Operand, true), arithmetic(add)
+		if e.Operator == token.DECREMENT {
+			change = arithmetic(subtract)
+		}
+		return &assignment{c.store(to, rootOf(to) == to), literal{one}, change, e.Postfix}
+	case token.BITWISE_NOT:
+		if inner, ok := e.Operand.(*ast.UnaryExpression); ok && inner.Operator == token.BITWISE_NOT {
+			return &unary{truncate, integerType, c.expression(inner.Operand)}
+		}
+	}
+	fail("the operator %s is not supported", e.Operator)
+	return nil
+}
+
+func (c *compiler) binary(e *ast.BinaryExpression) node {
+	if isOrdering(e) && (isOrdering(e.Left) || isOrdering(e.Right)) {
+		fail("comparisons cannot be chained; write 0 <= x && x <= 9")
+	}
+	return combine(e.Operator, c.expression(e.Left), c.expression(e.Right))
+}
+
+func isOrdering(e ast.Expression) bool {
+	b, ok := e.(*ast.BinaryExpression)
+	return ok && slices.Contains([]token.Token{token.LESS, token.LESS_OR_EQUAL, token.GREATER, token.GREATER_OR_EQUAL}, b.Operator)
+}
+
+func combine(op token.Token, left, right node) node {
+	switch {
+	case op == token.LOGICAL_AND, op == token.LOGICAL_OR, op == token.COALESCE:
+		return &logical{op, left, right}
+	case op == token.EXCLUSIVE_OR:
+		fail("the operator ^ is not supported; for a power write **")
+	case operators[op] == nil:
+		fail("the operator %s is not supported", op)
+	}
+	return &binary{operators[op], left, right}
+}
+
+func (c *compiler) assignment(e *ast.AssignExpression) node {
+	target := c.path(e.Left, e.Operator != token.ASSIGN)
+	n := &assignment{to: c.store(target, rootOf(target) == target), value: c.expression(e.Right)}
+	if e.Operator == token.ASSIGN {
+		return n
+	}
+	if shortCircuit, ok := combine(e.Operator, target, n).(*logical); ok {
+		return shortCircuit
+	}
+	n.operator = operators[e.Operator]
+	return n
+}
+
+// effect compiles an expression that stands as a statement.
+func (c *compiler) effect(e ast.Expression) node {
+	if call, ok := e.(*ast.CallExpression); ok {
+		return c.call(call.Callee, call.ArgumentList, true)
+	}
+	return c.expression(e)
+}
+
+func (c *compiler) call(callee ast.Expression, args []ast.Expression, alone bool) node {
+	name := c.libraryName(callee)
+	if b := functions[name]; b != nil {
+		c.program.clocked = c.program.clocked || b.clocked && !slices.ContainsFunc(args, isSingle)
+		return &builtinCall{name: name, candidates: []*builtin{b}, args: c.expressions(args)}
+	}
+	if name == "attribute" && len(args) == 1 {
+		if field, ok := args[0].(*ast.StringLiteral); ok {
+			return c.read(field.Value.String())
+		}
+	}
+	dot, isMethod := callee.(*ast.DotExpression)
+	if short := strings.TrimPrefix(name, "Math."); methods[short] != nil && len(args) > 0 && isSingle(args[0]) {
+		return c.method(short, args[0], args[1:], alone)
+	}
+	if name != "" && (!isMethod || isLibrary(name)) {
+		known := slices.Concat(slices.Sorted(maps.Keys(functions)), slices.Sorted(maps.Keys(methods)))
+		fail("there is no function %s%s", c.spelling(callee), finding.Suggest(name, known))
+	}
+	if isMethod {
+		return c.method(dot.Identifier.Name.String(), dot.Left, args, alone)
+	}
+	return &invocation{c.expression(callee), c.expressions(args)}
+}
+
+func isSingle(e ast.Expression) bool {
+	_, spreads := e.(*ast.SpreadElement)
+	return !spreads
+}
+
+func (c *compiler) method(name string, receiver ast.Expression, args []ast.Expression, alone bool) node {
+	n := &builtinCall{name: name, candidates: methods[name], path: c.spelling(receiver)}
+	changes := slices.ContainsFunc(n.candidates, func(b *builtin) bool { return b.change != nil })
+	// Within an expression, sorting only gives the sorted list.
+	if changes && (alone && c.script || name != "sort" && name != "reverse" || alone && c.libraryName(receiver) == "") {
+		n.receiver = c.path(receiver, true)
+		if n.stores = rootOf(n.receiver) != nil; n.stores {
+			c.store(n.receiver, name == "setTime")
+		} else if _, ok := n.receiver.(optional); ok {
+			fail("%s cannot follow ?.; test with if first", name)
+		}
+	} else {
+		n.receiver = c.expression(receiver)
+	}
+	if len(n.candidates) > 0 && n.candidates[0].callback && len(args) == 1 && functions[c.libraryName(args[0])] != nil {
+		n.args = []node{c.asFunction(args[0])}
+	} else {
+		n.args = c.expressions(args)
+	}
+	return n
+}
+
+// asFunction turns the Number of map(Number) into x => Number(x).
+func (c *compiler) asFunction(callee ast.Expression) node {
+	x := &ast.Identifier{Name: "the item"}
+	body := &ast.ExpressionBody{Expression: &ast.CallExpression{Callee: callee, ArgumentList: []ast.Expression{x}}}
+	return c.function(&ast.ParameterList{List: []*ast.Binding{{Target: x}}}, nil, body)
+}
+
+// qualifiedName spells a.b.c, and gives "" for anything else or anything longer than a library's name.
+func qualifiedName(n ast.Node) string {
+	suffix := ""
+	for range 8 {
+		switch e := n.(type) {
+		case *ast.Identifier:
+			return e.Name.String() + suffix
+		case *ast.DotExpression:
+			n, suffix = e.Left, "."+e.Identifier.Name.String()+suffix
+		default:
+			return ""
+		}
+	}
+	return ""
+}
+
+// libraryName is the name by which the library would know e, or "" if e begins with a variable.
+func (c *compiler) libraryName(e ast.Expression) string {
+	name := qualifiedName(e)
+	root, _, _ := strings.Cut(name, ".")
+	if _, shadowed := c.resolve(root); shadowed {
+		return ""
+	}
+	for _, prefix := range []string{"Packages.", "java.lang.", "java.util.", "java.math."} {
+		name = strings.TrimPrefix(name, prefix)
+	}
+	return name
+}
+
+func isLibrary(name string) bool {
+	root, _, _ := strings.Cut(name, ".")
+	return slices.Contains([]string{"Math", "JSON", "java", "javax", "System", "Thread"}, root)
+}
