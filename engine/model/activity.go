@@ -7,10 +7,9 @@ import (
 	"castile/xpdl"
 )
 
-// compile fills in everything about the step's node but its edges.
+// compile fills in everything about the step's node but its loop and edges.
 func (s *step) compile() {
 	n, a := s.node, s.activity
-	s.compileLoop()
 	switch {
 	case a.Event == nil:
 		s.task()
@@ -23,11 +22,10 @@ func (s *step) compile() {
 		s.task()
 	}
 	s.followLink()
-	s.collect()
+	s.endRuns()
 	s.deadlines()
 	s.assignAround()
 	n.Performer = s.performer()
-	n.Compensation = s.compensation()
 }
 
 // name is what findings call the step.
@@ -40,12 +38,25 @@ func (s *step) gap(setting, text string) Gap {
 
 // use describes a formula of the step, which can read its loop's names.
 func (s *step) use(what string) use {
-	u := newUse(what + " of " + s.name())
-	if s.node.Loop != nil {
-		u = u.with("loopCounter", integerType)
-		if s.node.Loop.Item != "" {
-			u = u.with(s.node.Loop.Item, s.node.Loop.itemType)
+	u := s.flowBuilder.use(what + " of " + s.name())
+	for _, n := range []*Node{s.undoes, s.node} {
+		if n == nil || n.Loop == nil {
+			continue
 		}
+		if u = u.with("loopCounter", integerType); n.Loop.Item != "" {
+			u = u.with(n.Loop.Item, n.Loop.itemType)
+		}
+	}
+	return u
+}
+
+// withResult lets a formula that follows the step's work read what came back.
+func (s *step) withResult(u use) use {
+	switch s.node.Kind {
+	case Invoke, Subflow:
+		return u.with("reply", s.reply)
+	case Catch:
+		return u.with("message", nil)
 	}
 	return u
 }
@@ -222,7 +233,7 @@ func (s *step) blockBody(gap Gap) *Node {
 		return &Node{Kind: Unbound}
 	}
 	s.node.Transaction = s.activity.Transaction
-	return &Node{Kind: Block, Body: s.builder.graph(&s.activity.Set.Flow, s.node)}
+	return &Node{Kind: Block, Body: s.builder.graph(&s.activity.Set.Flow, s)}
 }
 
 func (s *step) assignAround() {
@@ -232,6 +243,9 @@ func (s *step) assignAround() {
 		replacement []NamedSource
 		into        *[]Assignment
 	}{{"before", b.Before, &n.OnStart}, {"after", b.After, &n.OnEnd}} {
+		if side.setting == "after" && n.Loop == nil {
+			u = s.withResult(u)
+		}
 		*side.into = s.outputs(side.replacement, u)
 		for _, a := range s.activity.Assignments {
 			if a.AtEnd == (side.setting == "after") && side.replacement == nil {
@@ -241,14 +255,14 @@ func (s *step) assignAround() {
 	}
 }
 
-func (s *step) compensation() *Node {
+func (s *step) compensation() *xpdl.Activity {
 	handler := s.activity.Compensation
 	for _, boundary := range s.activity.Boundaries {
 		if handler == nil && marksCompensation(boundary) && len(boundary.Out) > 0 {
 			handler = boundary.Out[0].To
 		}
 	}
-	return s.nodeOf(handler)
+	return handler
 }
 
 // nodeOf returns nil for an activity of another flow.

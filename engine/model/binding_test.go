@@ -136,6 +136,9 @@ func TestSoundBindingsHaveNoFindings(t *testing.T) {
 		"a -[not approved yet]-> b|condition main/a-b [qty > 1]",
 		"a: human deadline[Late: 1 day]|a -> b, c|condition main/a-c [exception Late]",
 		"a: human|b: on a timer[PT1H]",
+		"a: block each[lines] as=line {|b: block each[2] as=n {|c: script[item = line + n]|c -[line == item]-> d|}|}",
+		"refund: script[item = line]|a: task each[lines] as=line undo=refund",
+		"a: call erp.Any each[lines] until[reply.enough]|b: call erp.Any after[item = reply.name]",
 		"a: human deadline[Late: soon]|a -!-> b|bind main/a deadline[Late: 1 day]",
 	} {
 		if _, findings := sketch.Check(t, shop+strings.ReplaceAll(text, "|", "\n")); len(findings) > 0 {

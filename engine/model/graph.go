@@ -14,7 +14,7 @@ const maxNodes = 100_000
 type flowBuilder struct {
 	*builder
 	graph *Graph
-	owner *Node // the block; nil for the process's body
+	owner *step // the block; nil for the process's body
 	steps map[*xpdl.Activity]*step
 }
 
@@ -27,9 +27,10 @@ type step struct {
 	key      string      // of its binding
 	last     *Node       // where its exits begin: node, or a hidden one after it
 	reply    *value.Type // of its call or subflow
+	undoes   *Node       // if it is a Compensation
 }
 
-func (b *builder) graph(flow *xpdl.Flow, owner *Node) *Graph {
+func (b *builder) graph(flow *xpdl.Flow, owner *step) *Graph {
 	f := &flowBuilder{builder: b, graph: &Graph{}, owner: owner, steps: map[*xpdl.Activity]*step{}}
 	// Every id here is claimed before a block can take it.
 	var steps []*step
@@ -42,6 +43,13 @@ func (b *builder) graph(flow *xpdl.Flow, owner *Node) *Graph {
 	for _, t := range flow.Transitions {
 		if f.steps[t.From] != nil && f.steps[t.To] != nil {
 			edges[t] = f.transition(t)
+		}
+	}
+	// A step's formulas can read the names of its own loop, and of the loop whose run it undoes.
+	for _, s := range steps {
+		s.compileLoop()
+		if handler := f.steps[s.compensation()]; handler != nil {
+			s.node.Compensation, handler.undoes = handler.node, s.node
 		}
 	}
 	for _, s := range steps {
@@ -63,11 +71,20 @@ func marksCompensation(a *xpdl.Activity) bool {
 	return a.Event != nil && a.Event.AttachedTo != nil && len(a.Event.Triggers) == 1 && a.Event.Triggers[0].Kind == xpdl.CompensationTrigger
 }
 
+// use describes a formula in the flow, which can read the names of the loops around it.
+func (f *flowBuilder) use(what string) use {
+	u := newUse(what)
+	if f.owner != nil {
+		u.names = f.owner.use("").names
+	}
+	return u
+}
+
 func (f *flowBuilder) ownerID() string {
 	if f.owner == nil {
 		return ""
 	}
-	return f.owner.ID
+	return f.owner.node.ID
 }
 
 func (f *flowBuilder) newStep(a *xpdl.Activity) *step {
@@ -105,8 +122,8 @@ func (b *builder) link(from, to *Node) {
 
 func (f *flowBuilder) chooseStarts(flow *xpdl.Flow, steps []*step) {
 	g, starts := f.graph, flow.Starts
-	if f.owner != nil && f.owner.Source.SetStart != nil {
-		starts = []*xpdl.Activity{f.owner.Source.SetStart}
+	if f.owner != nil && f.owner.activity.SetStart != nil {
+		starts = []*xpdl.Activity{f.owner.activity.SetStart}
 	}
 	for _, s := range steps {
 		if s.activity.Instantiate && f.owner == nil {

@@ -7,7 +7,6 @@ import (
 	"castile/xpdl"
 )
 
-// compileLoop comes before the step's other formulas, which can read the loop's names.
 func (s *step) compileLoop() {
 	drawn, each := s.activity.Loop, s.binding.Each
 	switch {
@@ -47,43 +46,39 @@ func (s *step) multiInstance(drawn *xpdl.Loop, each *EachSource) {
 		s.block("type-mismatch", over.Pos, "%s is of type %s; make it a whole number or a list", u.what, t.Kind)
 	}
 	s.node.Loop = loop
+}
+
+// endRuns compiles what a multi-instance loop evaluates as each run ends.
+func (s *step) endRuns() {
+	loop, drawn, each := s.node.Loop, cmp.Or(s.activity.Loop, &xpdl.Loop{}), cmp.Or(s.binding.Each, &EachSource{})
+	if loop == nil || loop.Over == nil {
+		return
+	}
+	until, u := s.setting(each.Until, drawn.Until, "each", "the completion condition")
+	if u.repair != nil {
+		u.repair.Entry = "until"
+	}
 	switch {
 	case each.Until != nil || drawn.Flow == xpdl.FlowComplex:
-		until, u := s.setting(each.Until, drawn.Until, "each", "the completion condition")
-		if u.repair != nil {
-			u.repair.Entry = "until"
-		}
-		loop.Until = s.condition(until, u)
+		loop.Until = s.condition(until, s.withResult(u))
 	case drawn.Flow == xpdl.FlowOne:
 		loop.Until = s.condition(&Source{Pos: drawn.Pos, Text: "true"}, u)
 	}
+	if each.Collect != nil && each.Into != nil {
+		loop.Collect = s.collect(each)
+	} else if each.Collect != nil || each.Into != nil {
+		s.reject("missing-key", s.binding.Pos, "the `each` of %s needs `collect` and `into` together; add the other", s.name())
+	}
 }
 
-// collect comes after the step's work, since it can read what a run got back.
-func (s *step) collect() {
-	each := s.binding.Each
-	switch {
-	case each == nil || each.Collect == nil && each.Into == nil:
-		return
-	case each.Collect == nil || each.Into == nil:
-		s.reject("missing-key", s.binding.Pos, "the `each` of %s needs `collect` and `into` together; add the other", s.name())
-		return
-	}
-	u := s.use("what is collected")
-	if kind := s.node.Kind; kind == Invoke || kind == Subflow {
-		u = u.with("reply", s.reply)
-	} else if kind == Catch {
-		u = u.with("message", nil)
-	}
+func (s *step) collect(each *EachSource) *Assignment {
+	u := s.withResult(s.use("what is collected"))
 	target, list, problem := s.target(each.Into, u)
-	if problem != nil {
-		return
-	}
 	var item *value.Type
 	if isKind(list, value.ListKind) {
 		item = list.Item
 	} else if !isUntyped(list) {
 		s.block("type-mismatch", each.Into.Pos, "%s collects a list into %s, which is of type %s; name a list", s.name(), each.Into.Text, list.Kind)
 	}
-	s.node.Loop.Collect = &Assignment{Target: target, Value: s.formula(each.Collect, item, u)}
+	return &Assignment{Target: target, Value: cmp.Or(problem, s.formula(each.Collect, item, u))}
 }

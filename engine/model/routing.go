@@ -22,10 +22,10 @@ func isException(t *xpdl.Transition) bool {
 func (f *flowBuilder) transition(t *xpdl.Transition) *Edge {
 	e := f.addEdge(&Edge{ID: f.edgeIDs.claim(t.ID, f.ownerID()), Name: t.Name, Pos: t.Pos})
 	route := fmt.Sprintf("from %s to %s", quote(t.From.Label()), quote(t.To.Label()))
-	onStart, onEnd := f.assignments(t.Assignments, newUse("an assignment "+route))
+	onStart, onEnd := f.assignments(t.Assignments, f.use("an assignment "+route))
 	e.Assign = append(onStart, onEnd...)
 
-	u, key := newUse("the condition "+route), f.key(t.ID)
+	u, key := f.use("the condition "+route), f.key(t.ID)
 	f.conditions.aliases[f.key(t.Name)] = key
 	replacement := f.conditions.find(f.key(e.ID), key)
 	f.definition.superseded.mark(t.Pos, replacement != nil)
