@@ -34,14 +34,15 @@ func (x *exchange) verify(claimed *wsdl.Response) (*wsdl.Response, error) {
 		return nil, err
 	}
 	unsigned, err := wss.Verify(text, x.adapter.security.trusted, time.Now())
-	switch {
-	case errors.Is(err, wss.ErrUnsigned) && claimed.Fault != nil:
+	if claimed.Fault != nil && errors.Is(err, wss.ErrUnsigned) {
 		claimed.Fault.Message += " (unverified)"
 		claimed.Warnings = append(claimed.Warnings, "the fault is unverified: it is not signed")
 		return claimed, nil
-	case err != nil:
+	}
+	if err != nil {
 		return nil, err
-	case len(claimed.Attachments) > 0:
+	}
+	if len(claimed.Attachments) > 0 {
 		return nil, errors.New("the signature does not cover its attachments")
 	}
 	// Reading the very text that was verified leaves no room for a forged charset to change its meaning.
