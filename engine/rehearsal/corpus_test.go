@@ -38,6 +38,9 @@ func TestCorpusRehearses(t *testing.T) {
 			}
 			if all++; report.State.Status() == step.Completed {
 				completed++
+				if _, err := rehearsal.Cover(def, rehearsal.Options{Process: process.ID}, 5); err != nil {
+					t.Errorf("%s %s: exploring: %v", file, process.ID, err)
+				}
 			} else {
 				t.Logf("%s %s: %s: %s", file, process.ID, report.State.Status(), cause(report))
 			}

@@ -20,8 +20,8 @@ const (
 	reluctant             // only when no timer is left: boundary events, and whatever is meant to be late
 )
 
-// tiresome is how often a step is answered in the normal way before its other ways out are tried.
-const tiresome = 20
+// tiresome is how often a step in a rut is answered in the normal way before its other ways out are tried.
+const tiresome = 3
 
 // A cue is an effect that waits for an answer.
 type cue struct {
@@ -71,7 +71,21 @@ func (a *actor) close(number int) {
 
 // strays reports whether a step should go any way but its normal one: to explore, or because that leads nowhere.
 func (s *stage) strays(node *model.Node) bool {
-	return s.sometimes(4) || s.played[node] >= tiresome && s.random.IntN(2) == 0
+	return s.sometimes(4) || s.played[node] >= tiresome && s.inRut(node) && s.random.IntN(2) == 0
+}
+
+// inRut reports whether a step comes round again whatever the data is: no normal path leads from it,
+// or from a block around it, to an end, or it is an event that wins a race and leads back to it.
+func (s *stage) inRut(node *model.Node) bool {
+	if slices.ContainsFunc(node.In, func(e *model.Edge) bool { return e.From.Split == model.EventSplit && leadsTo(node, e.From) }) {
+		return true
+	}
+	for ; node != nil; node = s.blocks[node.Graph] {
+		if !slices.ContainsFunc(walk(node, nil), func(n *model.Node) bool { return len(n.Out) == 0 }) {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *stage) await(c *cue, wait step.OpenWait) {
@@ -152,7 +166,7 @@ func (s *stage) call(a *actor, call *task.Call) {
 	node := s.nodes[[2]string{sending.Process, sending.Activity}]
 	s.played[node]++
 	outcome := task.Outcome{Kind: task.Replied}
-	if name := s.mishap(sending.Process, node); name != "" {
+	if name := s.mishap(node); name != "" {
 		outcome = task.Outcome{Kind: task.Faulted, Fault: &task.Fault{Names: []string{name}, Code: name, Message: rehearsed}}
 	} else if s.options.Answer != nil {
 		outcome = s.options.Answer(call)
@@ -163,12 +177,12 @@ func (s *stage) call(a *actor, call *task.Call) {
 const rehearsed = "raised by the rehearsal"
 
 // mishap returns an exception that the step or a block around it has a path for, if the step is to stray.
-func (s *stage) mishap(process string, node *model.Node) string {
+func (s *stage) mishap(node *model.Node) string {
 	if !s.strays(node) {
 		return ""
 	}
 	var names []string
-	for ; node != nil; node = blockAround(s.def.Process(process), node) {
+	for ; node != nil; node = s.blocks[node.Graph] {
 		for _, e := range node.Exceptions {
 			if e.Condition == nil {
 				names = append(names, cmp.Or(e.Exception, "error"))
@@ -184,15 +198,6 @@ func (s *stage) mishap(process string, node *model.Node) string {
 		return ""
 	}
 	return oneOf(s.random, names)
-}
-
-func blockAround(process *model.Process, node *model.Node) *model.Node {
-	for _, block := range process.Nodes {
-		if block.Body == node.Graph {
-			return block
-		}
-	}
-	return nil
 }
 
 func (s *stage) work(c *cue, work step.Work) {
@@ -213,7 +218,7 @@ func (s *stage) resolve(c *cue, incident step.Incident) {
 	switch {
 	case incident.Kind == step.UnboundIncident:
 		resolve.Data = s.vary(incident.Process, nil)
-		if name := s.mishap(incident.Process, c.node); name != "" {
+		if name := s.mishap(c.node); name != "" {
 			resolve.Action, resolve.Exception, resolve.Reason = step.Fail, name, rehearsed
 		}
 	case incident.Kind == step.ExpressionIncident:

@@ -96,7 +96,7 @@ func (o *oracle) Exits(at step.Fork, taken, unknown []*model.Edge) []*model.Edge
 // escape leaves an endless loop. A choice with no exit out of the loop gives the others their turn first.
 func (o *oracle) escape(at step.Fork, taken []*model.Edge, overdue int) []*model.Edge {
 	node := at.Node
-	loops := func(e *model.Edge) bool { return downstream(e.To)[node] }
+	loops := func(e *model.Edge) bool { return leadsTo(e.To, node) }
 	if !slices.ContainsFunc(taken, loops) && at.Depth <= deepCalls {
 		return taken
 	}
@@ -144,13 +144,7 @@ func meetAtParallelJoin(split *model.Node, exits []*model.Edge) bool {
 	return false
 }
 
-func downstream(from *model.Node) map[*model.Node]bool {
-	reached := map[*model.Node]bool{}
-	for _, node := range walk(from, nil) {
-		reached[node] = true
-	}
-	return reached
-}
+func leadsTo(from, to *model.Node) bool { return slices.Contains(walk(from, nil), to) }
 
 // walk lists the nodes that normal exits lead to from a node, nearest first, without entering avoid.
 func walk(from, avoid *model.Node) []*model.Node {

@@ -3,7 +3,6 @@
 package rehearsal
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -65,6 +64,7 @@ type stage struct {
 	mail   []step.Publish // messages that no instance waits for yet
 	played map[*model.Node]int
 	nodes  map[[2]string]*model.Node
+	blocks map[*model.Graph]*model.Node // by their bodies
 	hints  map[*model.Process]hints
 	notes  []string
 	noted  map[string]bool
@@ -81,11 +81,14 @@ func run(def *model.Definition, options Options, explore bool) Report {
 		def: def, options: options, explore: explore, now: epoch,
 		random: rand.New(rand.NewPCG(uint64(options.Seed), 0)),
 		played: map[*model.Node]int{}, nodes: map[[2]string]*model.Node{},
-		hints: map[*model.Process]hints{}, noted: map[string]bool{},
+		hints: map[*model.Process]hints{}, blocks: map[*model.Graph]*model.Node{}, noted: map[string]bool{},
 	}
 	for _, process := range def.Processes {
 		for _, node := range process.Nodes {
 			s.nodes[[2]string{process.ID, node.ID}] = node
+			if node.Body != nil {
+				s.blocks[node.Body] = node
+			}
 		}
 	}
 	process := def.Process(options.Process)
@@ -124,7 +127,7 @@ func (s *stage) Definition(int64) (*model.Definition, error) { return s.def, nil
 
 func (s *stage) start(start step.Start) error {
 	if len(s.actors) == maxInstances {
-		return errors.New("the rehearsal has started " + strconv.Itoa(maxInstances) + " instances already")
+		return fmt.Errorf("the rehearsal has started %d instances already", maxInstances)
 	}
 	a := &actor{open: map[int]*cue{}}
 	if a.ID = "rehearsal"; len(s.actors) > 0 {

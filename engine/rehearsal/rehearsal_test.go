@@ -70,6 +70,10 @@ func TestRun(t *testing.T) {
 			s -> a
 			a -[n < 200]-> a
 			a -otherwise-> done`},
+		{name: "many runs of a step keep to the normal path", trace: strings.Repeat("c ", 50) + "done", text: `
+			c: call erp.Post each[50]
+			c -> done
+			c -!-> failed`},
 		{name: "a spawned instance's message is the one delivered", output: `{"n":7}`, trace: "s m", text: `
 			out n: integer
 			s: subflow child async
@@ -98,10 +102,17 @@ func TestRun(t *testing.T) {
 	}
 }
 
-func TestALoopWithOnlyADeadlineToLeaveByIsLeft(t *testing.T) {
-	def := compile(t, "s: start\nh: human deadline[Late: P1D]\ns -> h -> h\nh -!Late-> done")
-	if report := rehearsal.Run(def, rehearsal.Options{Process: "main"}); !strings.HasSuffix(trace(report.Events), "h done") {
-		t.Errorf("trace %q", trace(report.Events))
+func TestALoopThatNoDataCanEndIsLeft(t *testing.T) {
+	for _, text := range []string{
+		"h: human deadline[Late: P1D]\ns -> h -> h\nh -!Late-> done",
+		"c: call erp.Poll\ns -> c -> c\nc -!Empty-> done",
+		"g: event\nm: receive M\nlate: catch timer[P1D]\ns -> g -> m -> g\ng -> late -> done",
+		"b: block {\nh: human\n}\nstop: on b timer[P1D]\ns -> b -> b\nstop -> done",
+	} {
+		report := rehearsal.Run(compile(t, "s: start\n"+text), rehearsal.Options{Process: "main"})
+		if got := trace(report.Events); !strings.HasSuffix(got, " done") || len(got) > 100 {
+			t.Errorf("%s\ngave %.100q", text, got)
+		}
 	}
 }
 

@@ -71,11 +71,9 @@ func inLoop(rounds int) string {
 
 func forEach(items int, options string) string {
 	return fmt.Sprintf(`data n: integer
-		data items: list(integer)
+		data items: list(integer) = [%s1]
 		data all: list(integer)
-		fill: script[var list = []; for (var i = 0; i < %d; i++) list.push(i); items = list]
-		c: %s each[items] collect[reply.n] into=all %s
-		fill -> c`, items, callStep, options)
+		c: %s each[items] collect[reply.n] into=all %s`, strings.Repeat("1,", items-1), callStep, options)
 }
 
 func BenchmarkInstance(b *testing.B) {

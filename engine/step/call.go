@@ -190,7 +190,11 @@ func backoff(policy model.Policy, failed int) time.Duration {
 }
 
 func (s *State) retryTransient(t *token) bool {
-	return t.spec.Call != nil && slices.ContainsFunc(t.spec.Call.Transient, t.Fault.answersTo) && s.backOff(t, 0)
+	retried := t.spec.Call != nil && slices.ContainsFunc(t.spec.Call.Transient, t.Fault.answersTo) && s.backOff(t, 0)
+	if retried {
+		t.Fault, t.Reply, t.Call.Replied = nil, nil, false
+	}
+	return retried
 }
 
 // judge raises the first business error that the reply shows.
