@@ -92,7 +92,7 @@ func (s *step) task() {
 
 // replaced reports whether the activity's own binding, not an application's, says what it does.
 func (s *step) replaced() bool {
-	own := s.bindings.find(s.builder.key(s.node.ID), s.key)
+	own := s.bindings.find(s.keyOf(s.node.ID), s.key)
 	return own != nil && len(own.actions()) > 0
 }
 
@@ -154,7 +154,7 @@ func (s *step) application(b *Binding, sig *signature, call *xpdl.Call) *Node {
 	app := cmp.Or(call.Application, &xpdl.Application{Element: xpdl.Element{ID: call.ID, Pos: call.Pos}})
 	gap := Gap{Kind: ApplicationGap, Key: call.ID, Name: app.Label(), Pos: app.Pos, Setting: "call", Text: app.Native, Parameters: s.parameters(call.Parameters)}
 	if slices.Contains(s.Source.Applications, app) { // another process may have its own by that id
-		gap.Key = s.builder.key(call.ID)
+		gap.Key = s.keyOf(call.ID)
 	}
 	switch {
 	case call.Operation != nil:
@@ -233,7 +233,7 @@ func (s *step) blockBody(gap Gap) *Node {
 		return &Node{Kind: Unbound}
 	}
 	s.node.Transaction = s.activity.Transaction
-	return &Node{Kind: Block, Body: s.builder.graph(&s.activity.Set.Flow, s)}
+	return &Node{Kind: Block, Body: s.compileFlow(&s.activity.Set.Flow, s)}
 }
 
 func (s *step) assignAround() {

@@ -8,13 +8,13 @@ import (
 	"castile/xpdl"
 )
 
-func (b *builder) applicationBinding(id string) *Binding { return b.bindings.find(b.key(id), id) }
+func (b *builder) applicationBinding(id string) *Binding { return b.bindings.find(b.keyOf(id), id) }
 
 // findBinding returns the activity's binding, laid over its application's if it calls just one.
 func (s *step) findBinding() *Binding {
 	a := s.activity
-	s.bindings.aliases[s.builder.key(a.Name)], s.bindings.aliases[a.ID] = s.key, s.key
-	own := s.bindings.find(s.builder.key(s.node.ID), s.key)
+	s.bindings.aliases[s.keyOf(a.Name)], s.bindings.aliases[a.ID] = s.key, s.key
+	own := s.bindings.find(s.keyOf(s.node.ID), s.key)
 	var inherited *Binding
 	for _, call := range a.Calls {
 		inherited = s.applicationBinding(call.ID)

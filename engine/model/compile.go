@@ -86,7 +86,7 @@ func (c *compiler) declare(source *xpdl.Process) *builder {
 }
 
 func (b *builder) build() {
-	b.Body = b.graph(&b.Source.Flow, nil)
+	b.Body = b.compileFlow(&b.Source.Flow, nil)
 	b.assignAroundProcess()
 	b.checkExceptions(b.Body, nil)
 	for _, set := range b.Source.Sets {
@@ -97,8 +97,8 @@ func (b *builder) build() {
 	}
 }
 
-// key is how castile.yaml names an activity or transition of this process.
-func (b *builder) key(id string) string { return b.ID + "/" + id }
+// keyOf is how castile.yaml names an activity or transition of this process.
+func (b *builder) keyOf(id string) string { return b.ID + "/" + id }
 
 func (c *compiler) warn(code string, at finding.Pos, format string, args ...any) {
 	c.findings.Add(finding.Warning, code, at, format, args...)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"slices"
 	"testing"
 
@@ -15,64 +14,62 @@ import (
 	"castile/xpdl"
 )
 
-func corpusFiles(t *testing.T) (fs.FS, []string) {
+func load(t *testing.T, file string) ([]*xpdl.Package, finding.List) {
 	t.Helper()
-	corpus := os.DirFS(testenv.Corpus(t, "xpdl"))
-	files, err := fs.Glob(corpus, "*/*.xpdl")
-	if err != nil || len(files) == 0 {
-		t.Fatalf("found %d packages: %v", len(files), err)
-	}
-	return corpus, files
-}
-
-func compileFile(t *testing.T, fsys fs.FS, file string, settings model.Settings) (*model.Definition, finding.List) {
-	t.Helper()
-	packages, imported, err := xpdl.Load(fsys, file)
+	packages, findings, err := xpdl.Load(os.DirFS(testenv.Corpus(t, "xpdl")), file)
 	if err != nil {
 		t.Fatal(err)
 	}
-	definition, findings := model.Compile(packages, settings)
-	return definition, append(definition.Unresolved(imported), findings...).Sorted()
+	return packages, findings
+}
+
+func eachCorpusFile(t *testing.T, test func(*testing.T, []*xpdl.Package)) {
+	files, err := fs.Glob(os.DirFS(testenv.Corpus(t, "xpdl")), "*/*.xpdl")
+	if err != nil || len(files) == 0 {
+		t.Fatalf("found %d packages: %v", len(files), err)
+	}
+	for _, file := range files {
+		packages, _ := load(t, file)
+		t.Run(file, func(t *testing.T) { test(t, packages) })
+	}
+}
+
+// checkSample returns every finding about the specification's own sample.
+func checkSample(t *testing.T, settings string) finding.List {
+	t.Helper()
+	s, err := sketch.Parse(settings)
+	if err != nil {
+		t.Fatal(err)
+	}
+	packages, imported := load(t, "wfmc-sample/eorder-1.0.xpdl")
+	definition, findings := model.Compile(packages, s.Settings)
+	return append(definition.Unresolved(imported), findings...)
 }
 
 func TestEveryCorpusPackageCompilesForRehearsal(t *testing.T) {
-	corpus, files := corpusFiles(t)
-	for _, file := range files {
-		t.Run(path.Base(file), func(t *testing.T) {
-			packages, _, err := xpdl.Load(corpus, file)
-			if err != nil {
-				t.Fatal(err)
+	eachCorpusFile(t, func(t *testing.T, packages []*xpdl.Package) {
+		definition, findings := model.Compile(packages, model.Settings{Rehearsal: true})
+		for _, f := range findings {
+			t.Log(f)
+			if f.Severity == finding.Error || f.File == "" || f.Line == 0 {
+				t.Errorf("want a warning with a file and line, got %v", f)
 			}
-			definition, findings := model.Compile(packages, model.Settings{Rehearsal: true})
-			for _, f := range findings {
-				t.Log(f)
-				if f.Severity == finding.Error || f.File == "" || f.Line == 0 {
-					t.Errorf("want a warning with a file and line, got %v", f)
-				}
-			}
-			for _, p := range definition.Processes {
-				checkShape(t, p)
-			}
-		})
-	}
+		}
+		for _, p := range definition.Processes {
+			checkShape(t, p)
+		}
+	})
 }
 
 // Whatever a package lacks, filling in its gaps as their keys say must leave nothing that blocks deployment.
 func TestGapsAreAllThatBlocksDeployment(t *testing.T) {
-	corpus, files := corpusFiles(t)
-	for _, file := range files {
-		t.Run(path.Base(file), func(t *testing.T) {
-			packages, _, err := xpdl.Load(corpus, file)
-			if err != nil {
-				t.Fatal(err)
-			}
-			definition, _ := model.Compile(packages, model.Settings{})
-			filled, findings := model.Compile(packages, fill(definition.Gaps))
-			if len(filled.Gaps) > 0 || len(findings.Errors()) > 0 {
-				t.Errorf("left over: gaps %+v, errors %v", filled.Gaps, findings.Errors())
-			}
-		})
-	}
+	eachCorpusFile(t, func(t *testing.T, packages []*xpdl.Package) {
+		definition, _ := model.Compile(packages, model.Settings{})
+		filled, findings := model.Compile(packages, fill(definition.Gaps))
+		if len(filled.Gaps) > 0 || len(findings.Errors()) > 0 {
+			t.Errorf("left over: gaps %+v, errors %v", filled.Gaps, findings.Errors())
+		}
+	})
 }
 
 func fill(gaps []model.Gap) model.Settings {
@@ -152,28 +149,18 @@ func checkShape(t *testing.T, p *model.Process) {
 
 // The specification's own sample has mistakes. Each is reported, and settings alone repair them all.
 func TestWfMCSampleIsRepairedBySettings(t *testing.T) {
-	corpus, _ := corpusFiles(t)
-	const file = "wfmc-sample/eorder-1.0.xpdl"
-	compile := func(settings string) finding.List {
-		s, err := sketch.Parse(settings)
-		if err != nil {
-			t.Fatal(err)
-		}
-		_, findings := compileFile(t, corpus, file, s.Settings)
-		return findings
-	}
 	var applications string
 	for _, id := range []string{"transformData", "checkData", "checkVendor", "enterOrder", "composeMessage", "shipOrder", "billAccount",
 		"createInvoice", "createReceipt", "cancelOrder", "setCreditInfo", "setOrderStatus"} {
 		applications += "bind " + id + " call=erp." + id + "\n"
 	}
-	findings := compile(applications + "bind getCreditAuthorization skip")
+	findings := checkSample(t, applications+"bind getCreditAuthorization skip")
 	for code, text := range map[string]string{"unknown-name": `"orderType"`, "wrong-parameters": "passes 0", "unbound": `"getCreditInfo"`} {
 		equal(t, code, mentions(findings, code, text), true)
 	}
 	equal(t, "misspelt actual parameter", mentions(findings, "unknown-name", `(did you mean "docURI"?)`), true)
 
-	findings = compile(applications + `
+	findings = checkSample(t, applications+`
 		bind getCreditAuthorization skip
 		bind getCreditInfo call=erp.Credit in[{order: orderNumber}] out[creditInfo = reply]
 		bind 1/10 in[{accountNumber: 1, amount: 2, cardType: "VISA"}] out[status = reply.status]
@@ -187,15 +174,7 @@ func TestWfMCSampleIsRepairedBySettings(t *testing.T) {
 }
 
 func TestImportersFindingsGoWithWhatIsReplaced(t *testing.T) {
-	corpus, _ := corpusFiles(t)
-	hooks := func(bindings ...*model.Binding) (count int) {
-		_, findings := compileFile(t, corpus, "wfmc-sample/eorder-1.0.xpdl", model.Settings{Bindings: bindings})
-		for _, f := range findings {
-			if f.Code == "vendor-hook" {
-				count++
-			}
-		}
-		return count
-	}
-	equal(t, "hooks left", hooks(&model.Binding{Key: "1/8", Skip: true}), hooks()-1)
+	findings := checkSample(t, "bind 1/8 skip")
+	equal(t, "the replaced step is reported", mentions(findings, "vendor-hook", "1/8 "), false)
+	equal(t, "another is reported", mentions(findings, "vendor-hook", "1/58 "), true)
 }

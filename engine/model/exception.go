@@ -57,7 +57,7 @@ func (b *builder) reportUnhandled(n *Node, d *Deadline) {
 	remedy := "add an EXCEPTION transition with that name"
 	if i := slices.IndexFunc(n.Out, func(e *Edge) bool { return strings.EqualFold(e.Name, d.Exception) }); i >= 0 {
 		remedy = fmt.Sprintf("the exit with that label is an ordinary one, so write `conditions: {%s: exception %s}` in castile.yaml",
-			b.key(n.Out[i].ID), d.Exception)
+			b.keyOf(n.Out[i].ID), d.Exception)
 	}
 	outcome := "it has no effect"
 	if d.Interrupting {

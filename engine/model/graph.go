@@ -30,7 +30,7 @@ type step struct {
 	undoes   *Node       // if it is a Compensation
 }
 
-func (b *builder) graph(flow *xpdl.Flow, owner *step) *Graph {
+func (b *builder) compileFlow(flow *xpdl.Flow, owner *step) *Graph {
 	f := &flowBuilder{builder: b, graph: &Graph{}, owner: owner, steps: map[*xpdl.Activity]*step{}}
 	// Every id here is claimed before a block can take it.
 	var steps []*step
@@ -89,7 +89,7 @@ func (f *flowBuilder) ownerID() string {
 
 func (f *flowBuilder) newStep(a *xpdl.Activity) *step {
 	n := f.addNode(f.graph, &Node{ID: f.nodeIDs.claim(a.ID, f.ownerID()), Name: a.Name, Pos: a.Pos, Source: a})
-	s := &step{flowBuilder: f, activity: a, node: n, last: n, key: f.builder.key(a.ID)}
+	s := &step{flowBuilder: f, activity: a, node: n, last: n, key: f.keyOf(a.ID)}
 	s.binding = s.findBinding()
 	f.definition.superseded.mark(a.Pos, len(s.binding.actions()) > 0 || s.binding.Input != nil || s.binding.Output != nil || s.binding.Each != nil)
 	f.steps[a] = s
@@ -127,7 +127,7 @@ func (f *flowBuilder) chooseStarts(flow *xpdl.Flow, steps []*step) {
 	}
 	for _, s := range steps {
 		if s.activity.Instantiate && f.owner == nil {
-			g.Triggered = append(g.Triggered, s.catchers()...)
+			g.Triggered = append(g.Triggered, s.waiters()...)
 		}
 		if a := s.activity; a.Kind == xpdl.StartEvent && len(a.Event.Triggers) > 0 && s.replaced() { // it has lost its trigger
 			g.Starts = append(g.Starts, s.node)
@@ -155,8 +155,8 @@ func (f *flowBuilder) chooseStarts(flow *xpdl.Flow, steps []*step) {
 	}
 }
 
-// catchers returns the nodes that wait on the step's behalf.
-func (s *step) catchers() []*Node {
+// waiters returns the nodes that wait on the step's behalf.
+func (s *step) waiters() []*Node {
 	if s.node.Kind == Catch {
 		return []*Node{s.node}
 	}

@@ -215,18 +215,16 @@ func TestProcessIDsThatClash(t *testing.T) {
 
 func TestWhoseTaskItIs(t *testing.T) {
 	const text = "a: task performer=clerk\nb: task\nc: script[1]"
-	kinds := func(replacements ...string) string {
+	check := func(want []model.Kind, replacements ...string) {
 		definition, _ := model.Compile([]*xpdl.Package{importEdited(t, text, replacements...)}, model.Settings{})
-		var kinds []model.Kind
-		for _, n := range definition.Processes[0].Nodes {
-			kinds = append(kinds, n.Kind)
+		if nodes := definition.Processes[0].Nodes; !slices.EqualFunc(nodes, want, func(n *model.Node, kind model.Kind) bool { return n.Kind == kind }) {
+			t.Errorf("with %q, the kinds of %s are not as wanted", replacements, ids(nodes))
 		}
-		return fmt.Sprint(kinds)
 	}
-	equal(t, "a role", kinds(), fmt.Sprint([]model.Kind{model.Human, model.Pass, model.Script}))
-	equal(t, "a system", kinds("ROLE", "SYSTEM"), fmt.Sprint([]model.Kind{model.Pass, model.Pass, model.Script}))
-	equal(t, "manual modes", kinds(`Id="b"`, `Id="b" StartMode="Manual"`, `Id="c"`, `Id="c" FinishMode="Manual"`),
-		fmt.Sprint([]model.Kind{model.Human, model.Human, model.Block, model.Script, model.Human}))
+	check([]model.Kind{model.Human, model.Pass, model.Script})
+	check([]model.Kind{model.Pass, model.Pass, model.Script}, "ROLE", "SYSTEM")
+	check([]model.Kind{model.Human, model.Human, model.Block, model.Script, model.Human},
+		`Id="b"`, `Id="b" StartMode="Manual"`, `Id="c"`, `Id="c" FinishMode="Manual"`)
 }
 
 func TestFormulasComeInExecutionOrder(t *testing.T) {

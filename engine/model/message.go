@@ -69,7 +69,7 @@ func (c *compiler) talks(end xpdl.Endpoint) bool {
 
 func (c *compiler) boundMessage(end xpdl.Endpoint) string {
 	if b := c.bySource[end.Process]; b != nil {
-		return cmp.Or(c.bindings.find(b.key(end.Activity.ID)), &Binding{}).Message
+		return cmp.Or(c.bindings.find(b.keyOf(end.Activity.ID)), &Binding{}).Message
 	}
 	return ""
 }
@@ -81,7 +81,7 @@ func (c *compiler) checkFlow(flow *xpdl.MessageFlow) {
 	}
 	for verb, end := range map[string]xpdl.Endpoint{"send": flow.Source, "wait for": flow.Target} {
 		if b := c.bySource[end.Process]; b != nil && !c.talks(end) {
-			gap := Gap{Key: b.key(end.Activity.ID), Setting: "message"}
+			gap := Gap{Key: b.keyOf(end.Activity.ID), Setting: "message"}
 			c.warn("not-run", flow.Pos, "%s does not %s the message that this flow carries, since it is no message task or event; "+
 				"make it one, or choose a name for the message and %s", quote(end.Activity.Label()), verb, gap.remedy())
 		}

@@ -23,11 +23,11 @@ func (f *flowBuilder) transition(t *xpdl.Transition) *Edge {
 	e := f.addEdge(&Edge{ID: f.edgeIDs.claim(t.ID, f.ownerID()), Name: t.Name, Pos: t.Pos})
 	route := fmt.Sprintf("from %s to %s", quote(t.From.Label()), quote(t.To.Label()))
 	onStart, onEnd := f.assignments(t.Assignments, f.use("an assignment "+route))
-	e.Assign = append(onStart, onEnd...)
+	e.Assign = slices.Concat(onStart, onEnd)
 
-	u, key := f.use("the condition "+route), f.key(t.ID)
-	f.conditions.aliases[f.key(t.Name)] = key
-	replacement := f.conditions.find(f.key(e.ID), key)
+	u, key := f.use("the condition "+route), f.keyOf(t.ID)
+	f.conditions.aliases[f.keyOf(t.Name)] = key
+	replacement := f.conditions.find(f.keyOf(e.ID), key)
 	f.definition.superseded.mark(t.Pos, replacement != nil)
 	if replacement == nil {
 		e.Otherwise, e.Exception = t.Type == xpdl.Otherwise || t.Type == xpdl.DefaultException, t.Exception
@@ -149,7 +149,7 @@ func (s *step) reportUndecided() {
 	gap := Gap{Kind: ChoiceGap, Key: s.key, Name: s.node.Label(), Pos: s.node.Pos}
 	var bare []Exit
 	for _, e := range s.last.Out {
-		exit := Exit{Key: s.builder.key(e.ID), Name: e.Name, To: e.To.Label()}
+		exit := Exit{Key: s.keyOf(e.ID), Name: e.Name, To: e.To.Label()}
 		switch {
 		case e.Otherwise:
 			exit.Condition = "otherwise"
