@@ -24,7 +24,7 @@ func (cs Connections) CheckUploaded(allowed []string) finding.List {
 					"%s names %s, which an upload may not; put this service in the folder that the server itself is started on", at.Element, resource)
 				continue
 			}
-			if secrets[leaf] {
+			if secrets[leaf] || slices.Contains(c.Withheld, strings.Join(path, ".")) {
 				findings.Add(finding.Error, "upload-refused", at,
 					"%s holds a secret, which an upload may not; write ${NAME} and start the server with `castile serve --allow-env NAME`", at.Element)
 			}
