@@ -18,35 +18,40 @@ func timer(t *testing.T, text string) *model.Timer {
 
 func TestTimerDue(t *testing.T) {
 	for text, want := range map[string]string{
-		"PT1H30M":                       "2027-01-31T13:30:00Z",
-		"pt0,5s":                        "2027-01-31T12:00:00.5Z",
-		"P1M":                           "2027-02-28T12:00:00Z",
-		"P1Y1M":                         "2028-02-29T12:00:00Z",
-		"P2W":                           "2027-02-14T12:00:00Z",
-		"P1.5D":                         "2027-02-02T00:00:00Z",
-		"3 Days":                        "2027-02-03T12:00:00Z",
-		"1 HOUR, and 30  minutes":       "2027-01-31T13:30:00Z",
-		"1h30m":                         "2027-01-31T13:30:00Z",
-		"250 ms":                        "2027-01-31T12:00:00.25Z",
-		"2":                             "2027-01-31T14:00:00Z",
-		"2027-04-20":                    "2027-04-20T00:00:00Z",
-		"2027/4/20 09:30":               "2027-04-20T09:30:00Z",
-		"2027-04-20T09:00:00.5+02:00":   "2027-04-20T07:00:00.5Z",
-		"R3/PT1H":                       "2027-01-31T13:00:00Z",
-		"R/2020-01-01T09:00:00Z/P1D":    "2027-02-01T09:00:00Z",
-		"wait":                          "2027-01-31T15:00:00Z",
-		`wait + " minutes"`:             "2027-01-31T12:03:00Z",
-		"2 * 3":                         "2027-01-31T18:00:00Z",
-		sharkDeadline + "5 * 1000); d;": "2027-01-31T12:00:05Z",
+		"PT1H30M":                     "2027-01-31T13:30:00Z",
+		"pt0,5s":                      "2027-01-31T12:00:00.5Z",
+		"P1M":                         "2027-02-28T12:00:00Z",
+		"P1Y1M":                       "2028-02-29T12:00:00Z",
+		"P2W":                         "2027-02-14T12:00:00Z",
+		"P1.5D":                       "2027-02-02T00:00:00Z",
+		"3 Days":                      "2027-02-03T12:00:00Z",
+		"1 HOUR, and 30  minutes":     "2027-01-31T13:30:00Z",
+		"1h30m":                       "2027-01-31T13:30:00Z",
+		"250 ms":                      "2027-01-31T12:00:00.25Z",
+		"2":                           "2027-01-31T14:00:00Z",
+		"2027-04-20":                  "2027-04-20T00:00:00Z",
+		"2027/4/20 09:30":             "2027-04-20T09:30:00Z",
+		"2027-04-20T09:00:00.5+02:00": "2027-04-20T07:00:00.5Z",
+		"R3/PT1H":                     "2027-01-31T13:00:00Z",
+		"R/2020-01-01T09:00:00Z/P1D":  "2027-02-01T09:00:00Z",
+		"wait":                        "2027-01-31T15:00:00Z",
+		`wait + " minutes"`:           "2027-01-31T12:03:00Z",
+		"2 * 3":                       "2027-01-31T18:00:00Z",
 	} {
-		due, err := timer(t, text).Due(data(t, `{"wait": 3, "ACTIVITY_ACTIVATED_TIME": "2027-01-31T12:00:00Z"}`), noon)
+		due, err := timer(t, text).Due(data(t, `{"wait": 3}`), noon)
 		if got := due.UTC().Format(time.RFC3339Nano); err != nil || got != want {
 			t.Errorf("%s: got %s, %v; want %s", text, got, err, want)
 		}
 	}
 }
 
-const sharkDeadline = "var d = new java.util.Date(); d.setTime(ACTIVITY_ACTIVATED_TIME.getTime() + "
+func TestSharkDateScript(t *testing.T) {
+	const script = "var d = new java.util.Date(); d.setTime(ACTIVITY_ACTIVATED_TIME.getTime() + 5 * 1000); d;"
+	due, err := timer(t, script).Due(data(t, `{"ACTIVITY_ACTIVATED_TIME": "2027-01-31T11:00:00Z"}`), noon)
+	if want := noon.Add(5*time.Second - time.Hour); err != nil || !due.Equal(want) {
+		t.Errorf("got %v, %v; want %v", due, err, want)
+	}
+}
 
 func TestTimerRepeats(t *testing.T) {
 	for text, want := range map[string]string{
