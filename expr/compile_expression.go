@@ -243,10 +243,19 @@ func (c *compiler) call(callee ast.Expression, args []ast.Expression, alone bool
 		known := slices.Concat(slices.Sorted(maps.Keys(functions)), slices.Sorted(maps.Keys(methods)))
 		fail("there is no function %s%s", c.spelling(callee), finding.Suggest(name, known))
 	}
+	if isMethod && dot.Identifier.Name == "search" && isAttribute(dot.Left) {
+		// BPM::Engine's search says whether it found anything, where JavaScript's gives a position.
+		return combine(token.GREATER_OR_EQUAL, c.method("search", dot.Left, args, false), literal{zero})
+	}
 	if isMethod {
 		return c.method(dot.Identifier.Name.String(), dot.Left, args, alone)
 	}
 	return &invocation{c.expression(callee), c.expressions(args)}
+}
+
+func isAttribute(e ast.Expression) bool {
+	call, ok := e.(*ast.CallExpression)
+	return ok && qualifiedName(call.Callee) == "attribute"
 }
 
 func isSingle(e ast.Expression) bool {
