@@ -149,7 +149,8 @@ func (e *envelope) detail(o *Operation, mark xmlin.Mark, f *Fault) error {
 	defer func() { e.Warnings = append(e.Warnings, d.Warnings...) }()
 	for r := e.r.At(mark); r.Child(); r.Skip() {
 		if declared := o.faultFor(r, d); declared != nil {
-			f.Name, f.DetailElement, f.Detail = declared.Name, r.Name, d.Element(r, "detail", declared.element)
+			f.Name, f.DetailElement = declared.Name, r.Name
+			f.Detail = d.Element(r, "detail", declared.element)
 			return d.Err()
 		}
 		f.DetailElement = cmp.Or(f.DetailElement, r.Name)

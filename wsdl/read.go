@@ -154,7 +154,9 @@ func (e *envelope) seekBody() error {
 	for r := e.r; r.Child(); {
 		switch r.Name {
 		case xml.Name{Space: e.Version.Namespace(), Local: "Body"}:
-			e.started = r.Child()
+			for e.started = r.Child(); e.started && isTarget(r); e.started = r.Child() {
+				r.Skip()
+			}
 			return r.Err()
 		case xml.Name{Space: e.Version.Namespace(), Local: "Header"}:
 			for ; r.Child(); r.Skip() {
@@ -167,6 +169,12 @@ func (e *envelope) seekBody() error {
 		}
 	}
 	return cmp.Or(e.r.Err(), errors.New("the Envelope has no Body"))
+}
+
+// isTarget reports whether the element just started is there only for SOAP-encoded references to point to.
+func isTarget(r *xmlin.Reader) bool {
+	root, _ := r.Attr(xsd.Encoding11Namespace, "root")
+	return root == "0"
 }
 
 // finish reads to the end, since a message that is cut short must not pass for whole.
@@ -201,7 +209,9 @@ func (e *envelope) body(b *Body, r *xmlin.Reader, strict bool) (*value.Object, e
 				return nil, d.Err()
 			}
 		}
-		object = asObject(d.Element(r, "", b.root))
+		if object = asObject(d.Element(r, "", b.root)); b.encoding == xsd.Literal && r.Child() {
+			d.Complain("", "the element %s follows %s in the Body, which should hold only one", r.Name.Local, b.Element.Local)
+		}
 	}
 	for i, part := range b.attached {
 		if data, ok := e.attachedPart(part.Name.Local, i); ok && object.Get(part.Name.Local) == nil {

@@ -21,8 +21,8 @@ type Request struct {
 	Input     *value.Object
 }
 
-// ReadRequest finds a request's operation by its body's first element, with the action breaking ties, and
-// reads it. soapAction is the HTTP header, quoted or not. Servers should set options.Strict.
+// ReadRequest finds a request's operation by its body's first element, with the action and then the
+// headers breaking ties, and reads it. soapAction is the HTTP header, quoted or not. Servers should set options.Strict.
 //
 // The error is a *Fault, ready for [Request.Fail]. The Request is never nil: it holds the version and, as far
 // as they could be read, the operation and headers, so that the caller can be authenticated first.
@@ -75,11 +75,26 @@ func (c *Contract) candidates(e *envelope, action, port string) ([]*Operation, e
 	}
 	operations = prefer(operations, func(o *Operation) bool { return o.Port.Version == e.Version })
 	if len(operations) > 1 {
-		action = cmp.Or(action, e.addressingAction())
-		operations = prefer(operations, func(o *Operation) bool { return o.Action == action || o.Input.Action == action })
+		operations = e.rank(operations, cmp.Or(action, e.addressingAction()))
 	}
 	first := operations[0]
 	return prefer(operations, func(o *Operation) bool { return o.Port == first.Port }), nil
+}
+
+// rank keeps the operations with that action, if any has it, and puts first those whose headers fit best.
+func (e *envelope) rank(operations []*Operation, action string) []*Operation {
+	hasAction := func(o *Operation) bool { return o.Action == action || o.Input.Action == action }
+	if action != "" {
+		operations = prefer(operations, hasAction)
+	}
+	fit := map[*Operation]int{}
+	for _, o := range operations {
+		present := e.declaredBlocks(o.Input)
+		if fit[o] = present - (len(o.Input.Headers) - present); hasAction(o) {
+			fit[o] += MaxHeaders
+		}
+	}
+	return slices.SortedStableFunc(slices.Values(operations), func(a, b *Operation) int { return fit[b] - fit[a] })
 }
 
 // prefer narrows operations to those that pass the test, unless none does.
@@ -100,6 +115,17 @@ func (e *envelope) addressingAction() string {
 	return ""
 }
 
+// declaredBlocks counts the message's headers that b declares.
+func (e *envelope) declaredBlocks(b *Body) int {
+	count := 0
+	for _, mark := range e.blocks {
+		if b.Header(xsd.Clark(e.r.At(mark).Name)) != nil {
+			count++
+		}
+	}
+	return count
+}
+
 // choose tells overloads apart by which of them the body fits.
 func (e *envelope) choose(candidates []*Operation) *Operation {
 	if len(candidates) > 1 && e.started {
@@ -118,9 +144,11 @@ func (c *Contract) unknownOperation(name xml.Name) error {
 	}
 	var known []string
 	for _, o := range c.Operations() {
-		if expected := o.Input.Element; expected.Local == name.Local && expected != name {
+		expected := o.Input.Element
+		if expected.Local == name.Local && expected != name {
 			return fmt.Errorf("unknown operation %s: the element %s belongs in the namespace %q", xsd.Clark(name), name.Local, expected.Space)
-		} else if expected != name {
+		}
+		if expected != name {
 			known = append(known, expected.Local)
 		}
 	}

@@ -27,7 +27,7 @@ func arrayItem(name xml.Name, t *Type, brackets []string) (*Element, int) {
 	for i, inside := range brackets {
 		rank = min(strings.Count(inside, ",")+1, maxRank)
 		if i < len(brackets)-1 {
-			item = &Element{Name: name, Type: &Type{form: arrayForm, item: item, rank: rank}, Nillable: true}
+			item = &Element{Name: name, Type: &Type{form: arrayForm, item: item, rank: rank, implied: true}, Nillable: true}
 		}
 	}
 	return item, rank
@@ -71,7 +71,7 @@ func (t *Type) arrayName() (name xml.Name, brackets string) {
 	switch {
 	case t.Name.Local != "":
 		return t.Name, ""
-	case t.form != arrayForm:
+	case !t.implied:
 		return AnyType.Name, ""
 	}
 	name, brackets = t.item.Type.arrayName()

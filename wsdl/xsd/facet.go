@@ -91,7 +91,7 @@ func (s *simple) violation(text string, v value.Value) string {
 	}
 	for _, p := range s.patterns {
 		if !p.matches(text) {
-			return fmt.Sprintf("%s does not match the pattern %s", excerpt(text), p.source)
+			return "does not match the pattern " + p.source // without the text, which may be a password
 		}
 	}
 	if n, ok := v.(value.Number); ok && s.numeric() {

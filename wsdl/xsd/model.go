@@ -84,6 +84,7 @@ type Type struct {
 	positional   bool     // a child of unknown name is the field in its position
 	item         *Element // of an array
 	rank         int      // an array's dimensions
+	implied      bool     // an array that is only a pair of brackets in an arrayType
 }
 
 // A field is one key of a complex type: every occurrence of one element name in its content model.

@@ -19,8 +19,8 @@ func Summary(t *Type) string {
 	switch {
 	case t.form == untypedForm:
 		return "any"
-	case t.form == arrayForm && t.item.Type.form == arrayForm && t.item.Type.Name.Local != "":
-		return "list of " + t.item.Type.Name.Local
+	case t.form == arrayForm && t.item.Type.form == arrayForm && !t.item.Type.implied:
+		return "list of " + cmp.Or(t.item.Type.Name.Local, "list")
 	case t.form == arrayForm:
 		return strings.Repeat("list of ", t.rank) + Summary(t.item.Type)
 	case t.form == mapForm:

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"castile/internal/xmlin"
-	"castile/value"
 )
 
 var schemaName = xml.Name{Space: Namespace, Local: "schema"}
@@ -131,11 +130,11 @@ func (c *Compiler) inherit(in *declaration, derivation *xmlin.Element, t *Type) 
 	if derivation.Name.Local == "restriction" {
 		return
 	}
-	t.anyAttribute = base.anyAttribute && t.text == nil || base.anyAttribute && base.form != untypedForm
+	t.anyAttribute = base.anyAttribute && (t.text == nil || base.form != untypedForm)
 	t.mixed = t.mixed || base.mixed && base.form != untypedForm
 	inherited := base.declared
 	if base.form == untypedForm && t.text == nil {
-		inherited = &particle{kind: wildcardParticle, occurs: occurs{0, unbounded}, wildcard: &wildcard{target: in.Namespace, process: "lax"}}
+		inherited = anyContent(in.Namespace)
 	}
 	if inherited != nil && t.declared != nil {
 		inherited = &particle{kind: sequenceParticle, occurs: once, children: []*particle{inherited, t.declared}}
@@ -217,6 +216,11 @@ func (c *Compiler) members(in *declaration, node *xmlin.Element) []*particle {
 	return members
 }
 
+// anyContent stands in for a content model that is unknown.
+func anyContent(target string) *particle {
+	return &particle{kind: wildcardParticle, occurs: occurs{0, unbounded}, wildcard: &wildcard{target: target, process: "lax"}}
+}
+
 func newWildcard(target string, node *xmlin.Element) *wildcard {
 	w := &wildcard{target: target, process: cmp.Or(node.Attr("processContents"), "strict")}
 	for namespace := range strings.FieldsSeq(node.Attr("namespace")) {
@@ -256,7 +260,7 @@ func (c *Compiler) group(in *declaration, node *xmlin.Element) *declaration {
 func (c *Compiler) groupRef(in *declaration, node *xmlin.Element) *particle {
 	d := c.group(in, node)
 	if d == nil {
-		return &particle{kind: wildcardParticle, occurs: occurs{0, unbounded}, wildcard: &wildcard{target: in.Namespace, process: "lax"}}
+		return anyContent(in.Namespace)
 	}
 	if d.group == nil {
 		d.busy = true
@@ -264,75 +268,6 @@ func (c *Compiler) groupRef(in *declaration, node *xmlin.Element) *particle {
 		d.busy = false
 	}
 	return d.group
-}
-
-func (c *Compiler) addAttributes(in *declaration, parent *xmlin.Element, t *Type) {
-	for _, node := range parent.Children {
-		switch node.Name.Local {
-		case "attribute":
-			c.addAttribute(t, c.attribute(in, node))
-		case "anyAttribute":
-			t.anyAttribute = true
-		case "attributeGroup":
-			group := c.attributeGroupRef(in, node)
-			t.anyAttribute = t.anyAttribute || group.anyAttribute
-			for _, a := range group.attributes {
-				c.addAttribute(t, *a)
-			}
-		}
-	}
-}
-
-func (c *Compiler) attributeGroupRef(in *declaration, node *xmlin.Element) *Type {
-	d := c.group(in, node)
-	if d == nil {
-		return AnyType
-	}
-	if d.attributes == nil {
-		d.attributes, d.busy = &Type{}, true
-		c.addAttributes(d, d.node, d.attributes)
-		d.busy = false
-	}
-	return d.attributes
-}
-
-// addAttribute adds a to t, in place of an inherited attribute of the same name.
-func (c *Compiler) addAttribute(t *Type, a attribute) {
-	if c.particles += 1 + len(t.attributes)/64; c.particles > MaxParticles {
-		return
-	}
-	t.attributes = slices.DeleteFunc(t.attributes, func(b *attribute) bool { return b.name == a.name })
-	if a.prohibited {
-		return
-	}
-	if a.key = value.AttributePrefix + a.name.Local; t.attribute(a.key) != nil {
-		a.key = value.AttributePrefix + qualified(a.name)
-	}
-	t.attributes = append(t.attributes, &a)
-}
-
-func (t *Type) attribute(key string) *attribute {
-	for _, a := range t.attributes {
-		if a.key == key {
-			return a
-		}
-	}
-	return nil
-}
-
-func (c *Compiler) attribute(in *declaration, node *xmlin.Element) attribute {
-	use := node.Attr("use")
-	a := attribute{name: in.localName(node, "attributeFormDefault"), required: use == "required", prohibited: use == "prohibited", preset: presetOf(node)}
-	if qname := node.Attr("ref"); qname != "" {
-		a.name = in.resolve(node, qname)
-		if d := c.find(in, node, "attribute", a.name); d != nil {
-			in, node, a.name, a.preset = d, d.node, d.name, cmp.Or(a.preset, presetOf(d.node))
-		} else {
-			c.warnUndefined(in, node, "attribute", a.name)
-		}
-	}
-	a.text = textOf(c.define(c.typeOf(in, node, "type")))
-	return a
 }
 
 // textOf returns the simple content of t, or plain text if it has none.
