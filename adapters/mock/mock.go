@@ -37,11 +37,12 @@ const (
 
 // A Call is a request that the mock saw.
 type Call struct {
-	Operation string        `json:"operation,omitempty"`
-	Request   *value.Object `json:"request,omitempty"`
-	Headers   *value.Object `json:"headers,omitempty"`
-	Answer    Answer        `json:"answer"`
-	Problem   string        `json:"problem,omitempty"` // why it was refused
+	Operation   string        `json:"operation,omitempty"`
+	Request     *value.Object `json:"request,omitempty"`
+	Headers     *value.Object `json:"headers,omitempty"`
+	Attachments int           `json:"attachments,omitempty"`
+	Answer      Answer        `json:"answer"`
+	Problem     string        `json:"problem,omitempty"` // why it was refused
 }
 
 // A Service is an http.Handler for one contract, at any path. A GET with ?wsdl gives the contract.
@@ -144,7 +145,7 @@ func (s *Service) answer(body []byte, header http.Header) (answer response, dela
 	if err == nil {
 		answer, delay, err = s.follow(request)
 	}
-	call := Call{Request: request.Input, Headers: request.Headers}
+	call := Call{Request: request.Input, Headers: request.Headers, Attachments: len(request.Attachments)}
 	if request.Operation != nil {
 		call.Operation = request.Operation.ID
 	}

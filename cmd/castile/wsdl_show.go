@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -29,6 +30,8 @@ func (*wsdlShow) Help() string {
 }
 
 func (c *wsdlShow) Run(ctx context.Context) error {
+	// Nearly all that loading allocates stays alive until the process ends, so collecting early only costs time.
+	debug.SetGCPercent(800)
 	load := c.loadAndWarn
 	if c.JSON {
 		load = c.load
