@@ -39,9 +39,13 @@ func (c *config) section(name string) []*tree.Node {
 func (c *config) require(n *tree.Node, path string, keys ...string) bool {
 	complete := true
 	for _, key := range keys {
-		if entry := n.Get(key); entry == nil || entry.Kind == tree.Scalar && entry.Text == "" {
+		entry := n.Get(key)
+		if entry != nil && (entry.Kind != tree.Scalar || entry.Text != "") {
+			continue
+		}
+		complete = false
+		if at := c.Pos(entry, tree.Join(path, key)); !slices.ContainsFunc(*c.Findings, func(f finding.Finding) bool { return f.Pos == at }) {
 			c.Findings.Add(finding.Error, "missing-key", c.Pos(n, path), "%s needs %q; add it", path, key)
-			complete = false
 		}
 	}
 	return complete

@@ -210,7 +210,7 @@ func (c *catalog) InlineType(from finding.Pos, schema []byte) (*value.Type, erro
 	return declaredType(inline, "")
 }
 
-// declaredType takes no name to mean the schema's first element, or else its first type.
+// declaredType finds an element, type or attribute. No name means the schema's first element, or else its first type.
 func declaredType(schema *wsdl.Schema, name string) (*value.Type, error) {
 	if name == "" {
 		if all := schema.Declarations(); len(all) > 0 {
@@ -219,8 +219,13 @@ func declaredType(schema *wsdl.Schema, name string) (*value.Type, error) {
 		return nil, errors.New("the schema declares no element or type; add one")
 	}
 	declaration, err := schema.Lookup(name)
-	if err != nil {
-		return nil, fmt.Errorf("%w; correct the xref", err)
+	if err == nil {
+		return declaration.Type(), nil
 	}
-	return declaration.Type(), nil
+	for _, owner := range schema.Declarations() {
+		if attribute := owner.Type().Field(value.AttributePrefix + name); attribute != nil {
+			return attribute.Type, nil
+		}
+	}
+	return nil, fmt.Errorf("%w; correct the xref", err)
 }

@@ -127,11 +127,11 @@ func importersFirst(packages []*xpdl.Package) []*xpdl.Package {
 func (l *loader) keep(name string) { l.Bundle[name] = l.files.read[name] }
 
 func (l *loader) add(findings finding.List) {
-	l.Project.Findings = append(l.Project.Findings, findings...)
+	l.Findings = append(l.Findings, findings...)
 }
 
 func (l *loader) fail(code string, at finding.Pos, format string, args ...any) {
-	l.Project.Findings.Add(finding.Error, code, at, format, args...)
+	l.Findings.Add(finding.Error, code, at, format, args...)
 }
 
 // readConfig returns nothing at all if the project has no castile.yaml.
@@ -163,14 +163,14 @@ func (l *loader) compile(services *catalog, imported finding.List, opts Options)
 
 // locateFindings names each finding's file so that it can be opened from where the user stands.
 func (l *loader) locateFindings() {
-	findings := l.Project.Findings
+	findings := l.Findings
 	for i, f := range findings {
 		if f.File == ConfigFile {
 			f.File = l.configFile
 		}
 		findings[i].File = locateFile(l.Dir, f.File)
 	}
-	l.Project.Findings = findings.Sorted()
+	l.Findings = findings.Sorted()
 }
 
 // dropOthersEntries removes what castile.yaml says about the folder's packages that were not loaded.

@@ -2,7 +2,6 @@ package tree
 
 import (
 	"cmp"
-	"encoding"
 	"fmt"
 	"reflect"
 	"regexp"
@@ -81,8 +80,7 @@ func (d *Decoder) decode(n *Node, path string, v reflect.Value) {
 		v.Set(reflect.ValueOf(custom(n, path)))
 		return
 	}
-	_, isText := v.Addr().Interface().(encoding.TextUnmarshaler)
-	unmarshaler, isYAML := v.Addr().Interface().(yaml.Unmarshaler)
+	unmarshaler, isYAML := reflect.TypeAssert[yaml.Unmarshaler](v.Addr())
 	switch kind := v.Kind(); {
 	case v.Type() == reflect.TypeFor[*Node]():
 		v.Set(reflect.ValueOf(n))
@@ -91,8 +89,6 @@ func (d *Decoder) decode(n *Node, path string, v reflect.Value) {
 			line, problem := splitError(err)
 			d.Invalid(&Node{Line: cmp.Or(line, n.Line)}, path, "is wrong: %s", problem)
 		}
-	case isText:
-		d.scalar(n, path, v)
 	case kind == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
 		d.decode(n, path, v.Elem())
@@ -138,12 +134,6 @@ func (d *Decoder) list(n *Node, path string, v reflect.Value) {
 func (d *Decoder) scalar(n *Node, path string, v reflect.Value) {
 	if n.Kind != Scalar {
 		d.Invalid(n, path, "must be a single value, not a %s; if it is text that starts with { or [, put it in quotes", n.Kind)
-		return
-	}
-	if text, ok := v.Addr().Interface().(encoding.TextUnmarshaler); ok {
-		if err := text.UnmarshalText([]byte(n.Text)); err != nil {
-			d.Invalid(n, path, "is wrong: %v", err)
-		}
 		return
 	}
 	if wanted := setScalar(v, n.Text); wanted != "" {

@@ -70,6 +70,7 @@ func (p *parser) document(data []byte) *Node {
 var (
 	yamlError   = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 	tabIndent   = regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`)
+	hardSpace   = regexp.MustCompile(`(?m)^[^#\n]*(^|[: -])\x{a0}`)
 	flowedValue = regexp.MustCompile(`(?m)^[^#\n]*[{\[,] *(?:\w+: +)?\$\{`)
 )
 
@@ -84,13 +85,15 @@ func (p *parser) syntaxError(err error, data []byte) {
 	line, problem := splitError(err)
 	remedy := "check the indentation, and put single quotes around a value that starts with a quote or symbol or holds \": \""
 	lineOf := func(match []int) int { return 1 + bytes.Count(data[:match[0]], []byte("\n")) }
-	switch tab, variable := tabIndent.FindIndex(data), flowedValue.FindIndex(data); {
+	switch tab, space, variable := tabIndent.FindIndex(data), hardSpace.FindIndex(data), flowedValue.FindIndex(data); {
 	case strings.Contains(problem, "UTF-8"), strings.Contains(problem, "Unicode"), strings.Contains(problem, "control characters"):
 		remedy = "save the file as UTF-8"
 	case strings.HasPrefix(problem, "unknown anchor"): // the library would quote what may be a password
 		problem, remedy = "a value starts with * but names no anchor", "put it in single quotes"
 	case tab != nil:
 		line, problem, remedy = lineOf(tab), "the line is indented with a tab", "indent with spaces"
+	case space != nil:
+		line, problem, remedy = lineOf(space), "the line has a no-break space", "type a plain space in its place"
 	case variable != nil:
 		line, remedy = lineOf(variable), "inside { } or [ ], put a variable in quotes: \"${NAME}\""
 	}

@@ -73,17 +73,18 @@ func TestRefusals(t *testing.T) {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 8))
 	}
 	for text, want := range map[string]string{
-		"a: 1\nb: 2\na: 3\n":     `f.yaml:3: error: "a" is already set on line 1`,
-		"a:\n  b: 1\n\tc: 2\n":   "f.yaml:3: error: this is not YAML: the line is indented with a tab",
-		"a: 1\nb: !paid\n":       "f.yaml:2: error: YAML takes a value that starts with ! for a tag",
-		"a: 1\nb: {c: ${URL}}\n": `f.yaml:2: error: this is not YAML: did not find expected ',' or '}'; inside { }`,
-		"a: 1\n---\nb: 2\n":      "f.yaml:2: error: a second YAML document",
-		"a: M\xfcller\n":         "save the file as UTF-8",
-		"password: *hunter2\n":   "a value starts with * but names no anchor",
-		"[a]: 1\n":               "a key must be plain text",
-		"<<: 1\n":                "<< merges mappings only",
-		"a: &a [*a]\n":           "[config-limit]",
-		bomb:                     "[config-limit]",
+		"a: 1\nb: 2\na: 3\n":        `f.yaml:3: error: "a" is already set on line 1`,
+		"a:\n  b: 1\n\tc: 2\n":      "f.yaml:3: error: this is not YAML: the line is indented with a tab",
+		"a: 1\nb: !paid\n":          "f.yaml:2: error: YAML takes a value that starts with ! for a tag",
+		"a: 1\nb: {c: ${URL}}\n":    `f.yaml:2: error: this is not YAML: did not find expected ',' or '}'; inside { }`,
+		"a:\n  b:\u00a01\n  c: 2\n": "f.yaml:2: error: this is not YAML: the line has a no-break space",
+		"a: 1\n---\nb: 2\n":         "f.yaml:2: error: a second YAML document",
+		"a: M\xfcller\n":            "save the file as UTF-8",
+		"password: *hunter2\n":      "a value starts with * but names no anchor",
+		"[a]: 1\n":                  "a key must be plain text",
+		"<<: 1\n":                   "<< merges mappings only",
+		"a: &a [*a]\n":              "[config-limit]",
+		bomb:                        "[config-limit]",
 	} {
 		root, findings := tree.Parse("f.yaml", []byte(text))
 		if root != nil || len(findings) != 1 || !strings.Contains(findings[0].String(), want) {
