@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"castile/internal/store"
 )
 
 // maxHeldTrace bounds the trace that a resident keeps to spare its waiters a read.
@@ -12,7 +14,7 @@ const maxHeldTrace = 10_000
 // settled is an instance that a waiter may report once commit is durable.
 type settled struct {
 	view   *Instance
-	commit *commit
+	commit *store.Commit
 }
 
 func (r *resident) snapshot() settled {
@@ -108,8 +110,8 @@ func (s settled) durable(timeout <-chan time.Time) bool {
 		return true
 	}
 	select {
-	case <-s.commit.done:
-		return s.commit.err == nil
+	case <-s.commit.Done():
+		return s.commit.Wait() == nil
 	case <-timeout:
 		return false
 	}

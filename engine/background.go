@@ -104,3 +104,13 @@ func each[T any](items []T, do func(T) error) error {
 	}
 	return group.Wait()
 }
+
+// sleep reports false if ctx ended first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -124,7 +124,7 @@ func (e *Engine) broadcast(ctx context.Context, m store.Message) (bool, error) {
 			return false, err
 		}
 	}
-	return true, e.committer.submit(consuming(m)).wait()
+	return true, e.committer.Submit(consuming(m)).Wait()
 }
 
 func (e *Engine) deliver(ctx context.Context, m store.Message, wait store.Item, also func(*store.Batch)) (bool, error) {
@@ -204,5 +204,5 @@ func (e *Engine) setAsideIfRejected(m store.Message, err error) error {
 		return err
 	}
 	e.Log.Error("a message cannot start its process; it stays in the messages table", "message", m.ID, "name", m.Name, "error", err)
-	return e.committer.submit(func(batch *store.Batch) { batch.SetMessageAside(m.ID) }).wait()
+	return e.committer.Submit(func(batch *store.Batch) { batch.SetMessageAside(m.ID) }).Wait()
 }

@@ -49,6 +49,9 @@ type Config struct {
 	Log     *slog.Logger
 	Metrics prometheus.Registerer
 	Limits  step.Limits
+	// Router, if set, sends calls to other nodes' task servers, by way of a Recorder.
+	Router    Router
+	Recorders []Recorder
 
 	// MaxActive bounds the instances in memory, which are those with calls to make; past it, starts are refused.
 	// The default is 50,000.
@@ -58,15 +61,13 @@ type Config struct {
 	SendWithin time.Duration
 	// IgnoreSchedules keeps timer start events from firing.
 	IgnoreSchedules bool
-	// Observe, if set, is told of events once they are durable. It must be quick.
-	Observe func(instance string, events []step.Event)
 }
 
 // An Engine owns every instance in its store.
 type Engine struct {
 	Config
 	metrics   *metrics
-	committer *committer
+	committer *store.Committer
 	residents residents
 	requests  singleflight.Group
 	post      *post
@@ -89,7 +90,7 @@ func New(config Config) *Engine {
 	e.residents.init()
 	e.accepting, e.stop = context.WithCancel(context.Background())
 	e.metrics = newMetrics(e)
-	e.committer = newCommitter(config.Store, config.Log, e.metrics)
+	e.committer = store.NewCommitter(config.Store, config.Log, func(took time.Duration) { e.metrics.commitSeconds.Observe(took.Seconds()) })
 
 	e.loops.Go(e.recoverCalls)
 	e.loops.Go(e.deliverPost)
@@ -113,7 +114,7 @@ func (e *Engine) Drain(ctx context.Context) error {
 		e.residents.closeWhenEmpty()
 		close(drained)
 	}()
-	defer e.committer.close()
+	defer e.committer.Close()
 	select {
 	case <-drained:
 		return nil
@@ -122,15 +123,21 @@ func (e *Engine) Drain(ctx context.Context) error {
 	}
 }
 
+// Committer returns the writer whose transactions the engine's steps share, for others' writes to share too.
+func (e *Engine) Committer() *store.Committer { return e.committer }
+
 // Failed yields an error if the engine can never commit again. The process should then exit.
-func (e *Engine) Failed() <-chan error { return e.committer.failed }
+func (e *Engine) Failed() <-chan error { return e.committer.Failed() }
 
 // Health returns nil if the engine is taking work.
 func (e *Engine) Health() error {
 	if e.accepting.Err() != nil {
 		return unavailable("it is shutting down")
 	}
-	return e.committer.health()
+	if err := e.committer.Health(); err != nil {
+		return unavailable(err.Error())
+	}
+	return nil
 }
 
 // Quiet reports whether nothing will happen until a timer fires or someone outside acts.

@@ -67,7 +67,4 @@ func (e *Engine) observe(id string, events []step.Event, effects []step.Effect) 
 				"kind", incident.Kind, "process", incident.Process, "activity", incident.Activity)
 		}
 	}
-	if e.Observe != nil {
-		e.Observe(id, events)
-	}
 }

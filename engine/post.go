@@ -53,7 +53,7 @@ func (e *Engine) Publish(ctx context.Context, m Message) (duplicate bool, err er
 			}
 		}
 		letter.ReceivedAt = e.now()
-		err := e.committer.submit(func(batch *store.Batch) { batch.AddMessage(letter) }).wait()
+		err := e.committer.Submit(func(batch *store.Batch) { batch.AddMessage(letter) }).Wait()
 		e.post.check(letter.Address)
 		return false, err
 	})

@@ -20,7 +20,7 @@ type resident struct {
 	state   *step.State    // nil until loaded
 	row     store.Instance // as last submitted
 	journal journal
-	last    *commit // holds its latest step
+	last    *store.Commit // holds its latest step
 	calls   map[attemptKey]*attempt
 	waiters []chan<- settled
 	// trace is nil unless it is whole and short; otherwise the history has it.
@@ -94,7 +94,7 @@ func (e *Engine) load(ctx context.Context, r *resident) (orphaned bool, err erro
 		return false, nil
 	}
 	if r.last != nil {
-		if err := r.last.wait(); err != nil {
+		if err := r.last.Wait(); err != nil {
 			return false, err
 		}
 	}

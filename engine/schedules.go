@@ -45,7 +45,7 @@ func (e *Engine) advanceSchedule(ctx context.Context, deployed Deployed, node *m
 		return k.Process == s.Process && k.Activity == s.Activity && k.Timer == s.Timer
 	})
 	if i < 0 {
-		return now, e.committer.submit(save).wait()
+		return now, e.committer.Submit(save).Wait()
 	}
 	s = known[i]
 	due, err := nextFiring(timer, s)

@@ -23,6 +23,8 @@ type Request struct {
 	By  string
 	// Conversation is the key under which the instance sends and awaits messages that declare none.
 	Conversation string
+	// AllowNull lets a required parameter be null. Otherwise that counts as missing: it is what most clients send for unset.
+	AllowNull bool
 }
 
 // Start begins an instance and returns it once it is durable.
@@ -30,6 +32,11 @@ func (e *Engine) Start(ctx context.Context, request Request) (*Instance, error) 
 	deployed, err := e.deployed(request.Process)
 	if err != nil {
 		return nil, err
+	}
+	for _, parameter := range deployed.Process.Input.Fields {
+		if _, null := request.Input.Get(parameter.Name).(value.Null); null && parameter.Required && !request.AllowNull {
+			return nil, &step.Rejection{Cause: step.Invalid, Message: parameter.Name + ": is required, and cannot be null"}
+		}
 	}
 	origin := store.Instance{Version: deployed.Version, RequestKey: request.Key, StartedBy: request.By}
 	start := step.Start{Process: request.Process, Input: request.Input, Conversation: request.Conversation}

@@ -38,5 +38,5 @@ func (e *Engine) wakeDue(ctx context.Context) (time.Time, error) {
 
 func (e *Engine) postpone(row store.Instance) error {
 	row.WakeAt = time.Now().Add(brokenPause)
-	return e.committer.submit(func(batch *store.Batch) { batch.PutInstance(&row) }).wait()
+	return e.committer.Submit(func(batch *store.Batch) { batch.PutInstance(&row) }).Wait()
 }

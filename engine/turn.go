@@ -21,7 +21,8 @@ type turn struct {
 	effects  []step.Effect
 	attempts []*attempt
 	mail     []store.Address
-	commit   *commit
+	done     []func()
+	commit   *store.Commit
 	wakeAt   time.Time // set if the instance's next timer has moved
 	view     *Instance // set if wanted
 	wantView bool
@@ -102,9 +103,9 @@ func (t *turn) submit() {
 	if rowChanged {
 		r.row.Status, r.row.Busy, r.row.WakeAt, r.row.ChangedAt = status, busy, wakeAt, t.at
 	}
-	letters := t.letters()
+	letters, writes := t.letters(), t.record()
 
-	t.commit = t.committer.submit(func(batch *store.Batch) {
+	t.commit = t.committer.Submit(func(batch *store.Batch) {
 		if rowChanged {
 			batch.PutInstance(&r.row)
 		}
@@ -112,6 +113,9 @@ func (t *turn) submit() {
 		t.listItems(batch)
 		for _, letter := range letters {
 			batch.AddMessage(letter)
+		}
+		for _, write := range writes {
+			write(batch)
 		}
 		if t.also != nil {
 			t.also(batch)
@@ -163,7 +167,7 @@ func (t *turn) finish() (next *attempt, err error) {
 	if t.commit == nil {
 		return nil, nil
 	}
-	if err := t.commit.wait(); err != nil {
+	if err := t.commit.Wait(); err != nil {
 		for _, a := range t.attempts {
 			a.giveUp()
 			t.endAttempt(a)
@@ -171,6 +175,9 @@ func (t *turn) finish() (next *attempt, err error) {
 		return nil, err
 	}
 	t.observe(t.r.id, t.events, t.effects)
+	for _, done := range t.done {
+		done()
+	}
 	t.post.check(t.mail...)
 	if !t.wakeAt.IsZero() {
 		t.timers.ringBy(t.wakeAt)
@@ -196,7 +203,7 @@ func (t *turn) run(ctx context.Context, command step.Command) error {
 	}
 	if t.commit != nil {
 		select {
-		case <-t.commit.done:
+		case <-t.commit.Done():
 		case <-ctx.Done():
 			go func() { _ = complete() }()
 			return ctx.Err()

@@ -24,9 +24,9 @@ func (s *Server) handler() http.Handler {
 	mux.Handle("GET /metrics", s.signedIn(promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{}), access.Operate))
 	mux.Handle("GET /{$}", s.signedIn(http.HandlerFunc(s.index), access.Start, access.Operate))
 	mux.Handle(rest.Prefix+"/", s.signedIn(rest.New(rest.Config{
-		Engine: s.engine, Catalog: s.catalog, Users: s.users, Log: c.Log, MaxBodyBytes: c.MaxBodyBytes})))
+		Engine: s.engine, Catalog: s.catalog, People: s.people.api(), Domains: s.domains.api(), Log: c.Log, MaxBodyBytes: c.MaxBodyBytes})))
 	// An endpoint may have any path, and signs its callers in itself: their password may be in the envelope.
-	mux.Handle("/", soap.New(soap.Config{Engine: s.engine, Catalog: s.catalog, Users: s.users, Log: c.Log,
+	mux.Handle("/", soap.New(soap.Config{Engine: s.engine, Catalog: s.catalog, Users: s.people.users, Log: c.Log,
 		MaxBodyBytes: c.MaxBodyBytes, PublicURL: c.PublicURL, RunTimeout: c.RunTimeout}))
 
 	// A browser remembers Basic credentials, and would lend them to any other site's form.
@@ -42,7 +42,7 @@ var noSniff = []string{"nosniff"}
 // signedIn lets through users who have one of the rights, or any user if none is given.
 func (s *Server) signedIn(next http.Handler, rights ...access.Right) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		user, err := s.users.SignIn(r)
+		user, err := s.people.users.SignIn(r)
 		if err != nil {
 			rest.WriteProblem(w, access.Challenge(w.Header(), err), err)
 			return

@@ -10,13 +10,12 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"castile/engine"
-	"castile/engine/step"
-	"castile/gateway/access"
 	"castile/internal/store"
 	"castile/project"
 	"castile/project/catalog"
@@ -31,15 +30,16 @@ type Config struct {
 	Env      func(string) (string, bool)
 	AllowEnv []string
 
-	AdminPassword string
-	TLS           *tls.Config
+	People  PeopleConfig
+	Domains DomainsConfig
+	TLS     *tls.Config
 	// PublicURL is the server's address as its clients know it. By default WSDLs echo the request's Host.
 	PublicURL string
 
 	RunTimeout   time.Duration // how long a SOAP caller waits for a process; 60 seconds by default
 	MaxBodyBytes int64         // of a request, after decompression; 64 MiB by default
 	Log          *slog.Logger
-	Observe      func(instance string, events []step.Event)
+	Recorders    []engine.Recorder
 }
 
 // A Server has its port, its database and a running engine.
@@ -52,7 +52,8 @@ type Server struct {
 	config   Config
 	listener net.Listener
 	store    *store.Store
-	users    *access.Directory
+	people   people
+	domains  domains
 	catalog  *catalog.Catalog
 	engine   *engine.Engine
 	metrics  *prometheus.Registry
@@ -86,11 +87,15 @@ func (s *Server) open(ctx context.Context) (err error) {
 	if s.catalog, err = catalog.Open(ctx, catalog.Config{Store: s.store, Folder: c.Project, Env: c.Env, AllowEnv: c.AllowEnv, Log: c.Log}); err != nil {
 		return err
 	}
-	if s.users, s.GeneratedPassword, err = access.Open(ctx, s.store, c.AdminPassword); err != nil {
+	settings := engine.Config{Store: s.store, Catalog: s.catalog, Tasks: s.catalog.Tasks(), Log: c.Log, Metrics: s.metrics, Recorders: c.Recorders}
+	if err := s.openDomains(ctx, &settings); err != nil {
+		return err
+	}
+	if err := s.openPeople(ctx, &settings); err != nil {
 		return err
 	}
 	s.registerMetrics()
-	s.engine = engine.New(engine.Config{Store: s.store, Catalog: s.catalog, Tasks: s.catalog.Tasks(), Log: c.Log, Metrics: s.metrics, Observe: c.Observe})
+	s.engine = engine.New(settings)
 	return nil
 }
 
@@ -113,6 +118,10 @@ func (s *Server) Serve(ctx context.Context) error {
 	}
 	stopped := make(chan error, 1)
 	go func() { stopped <- web.Serve(s.listener) }()
+	working, stopWorking := context.WithCancel(context.Background())
+	var background sync.WaitGroup
+	background.Go(func() { s.runDomains(working) })
+	background.Go(func() { s.runPeople(working) })
 	var err error
 	select {
 	case <-ctx.Done():
@@ -126,6 +135,8 @@ func (s *Server) Serve(ctx context.Context) error {
 	defer cancel()
 	// The port stays open meanwhile, so that callers get a refusal they can retry on, and those waiting get their instance's id.
 	err = errors.Join(err, s.engine.Drain(draining))
+	stopWorking()
+	background.Wait()
 	leaving, cancel := context.WithTimeout(context.Background(), drainGrace)
 	defer cancel()
 	if web.Shutdown(leaving) != nil {
@@ -139,8 +150,9 @@ func (s *Server) close() error {
 	if s.listener != nil {
 		_ = s.listener.Close() // Serve has usually closed it
 	}
+	err = s.closeDomains()
 	if s.catalog != nil {
-		err = s.catalog.Close()
+		err = errors.Join(err, s.catalog.Close())
 	}
 	if s.store != nil {
 		err = errors.Join(err, s.store.Close())

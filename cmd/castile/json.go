@@ -54,3 +54,12 @@ func printJSON(v any) error {
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(v)
 }
+
+// readRawJSON is readJSON for a value that is only passed on.
+func readRawJSON(flag, argument string) ([]byte, error) {
+	v, err := readJSON(flag, argument)
+	if v == nil {
+		return nil, err
+	}
+	return value.AppendJSON(nil, v), nil
+}

@@ -16,7 +16,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"castile/gateway/rest"
-	"castile/value"
+	"castile/internal/wire"
 )
 
 // A Client is one user of one server.
@@ -42,11 +42,6 @@ type Problem struct {
 
 func (p *Problem) Error() string { return p.Detail }
 
-var readValues = json.WithUnmarshalers(json.UnmarshalFunc(func(data []byte, into *value.Value) (err error) {
-	*into, err = value.ParseJSON(data)
-	return err
-}))
-
 // Call makes a request and reads the answer as a T.
 func Call[T any](ctx context.Context, c Client, request Request) (answer T, err error) {
 	outgoing, err := c.build(ctx, request)
@@ -70,7 +65,7 @@ func Call[T any](ctx context.Context, c Client, request Request) (answer T, err 
 		problem.Detail = cmp.Or(problem.Detail, outgoing.URL.Host+" answered "+response.Status)
 		return answer, problem
 	}
-	if err := json.Unmarshal(body, &answer, readValues); err != nil {
+	if err := wire.Unmarshal(body, &answer); err != nil {
 		return answer, fmt.Errorf("%s did not answer as a castile server does: %w", outgoing.URL.Host, err)
 	}
 	return answer, nil

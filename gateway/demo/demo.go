@@ -20,6 +20,7 @@ import (
 	"castile/examples"
 	"castile/gateway"
 	"castile/gateway/access"
+	"castile/internal/store"
 	"castile/project"
 	"castile/value"
 	"castile/wsdl"
@@ -53,8 +54,8 @@ func Run(ctx context.Context, out io.Writer, listen, password string) error {
 	}
 	narrator := &narrator{out: out}
 	server, err := gateway.Open(ctx, gateway.Config{
-		Database: filepath.Join(dir, "castile.db"), Listen: listen, Project: p, AdminPassword: cmp.Or(password, shown),
-		Env: func(name string) (string, bool) { return erp.URL, name == "ERP_URL" }, Observe: narrator.observe,
+		Database: filepath.Join(dir, "castile.db"), Listen: listen, Project: p, People: gateway.PeopleConfig{AdminPassword: cmp.Or(password, shown)},
+		Env: func(name string) (string, bool) { return erp.URL, name == "ERP_URL" }, Recorders: []engine.Recorder{narrator},
 	})
 	if err != nil {
 		return err
@@ -122,7 +123,11 @@ func (n *narrator) say(format string, args ...any) {
 	fmt.Fprintf(n.out, format, args...)
 }
 
-func (n *narrator) observe(instance string, events []step.Event) {
+func (n *narrator) Record(s *engine.Step) (func(*store.Batch), func()) {
+	return nil, func() { n.tell(s.Instance.ID, s.Events) }
+}
+
+func (n *narrator) tell(instance string, events []step.Event) {
 	for _, e := range events {
 		switch e.Kind {
 		case step.InstanceStarted:

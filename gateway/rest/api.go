@@ -27,8 +27,9 @@ const bodyTimeout = 5 * time.Minute
 type Config struct {
 	Engine  *engine.Engine
 	Catalog *catalog.Catalog
-	Users   *access.Directory
-	Log     *slog.Logger
+	People
+	Domains
+	Log *slog.Logger
 	// MaxBodyBytes bounds a request.
 	MaxBodyBytes int64
 }
@@ -55,9 +56,9 @@ func New(config Config) http.Handler {
 	a.processRoutes()
 	a.instanceRoutes()
 	a.incidentRoutes()
-	a.taskRoutes()
 	a.messageRoutes()
-	a.userRoutes()
+	a.peopleRoutes()
+	a.domainRoutes()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// JSON is all that the API reads, and curl -d calls it a form.
 		r.Header.Set("Content-Type", "application/json")

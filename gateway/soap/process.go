@@ -20,9 +20,13 @@ var textType = &value.Type{Kind: value.StringKind}
 // instanceFault is the declared fault of an instance that has no output to give.
 const instanceFault = "InstanceFault"
 
-func record(fields ...value.Field) *value.Type { return &value.Type{Kind: value.RecordKind, Fields: fields} }
-func required(name string) value.Field         { return value.Field{Name: name, Type: textType, Required: true} }
-func optional(name string) value.Field         { return value.Field{Name: name, Type: textType} }
+func record(fields ...value.Field) *value.Type {
+	return &value.Type{Kind: value.RecordKind, Fields: fields}
+}
+func required(name string) value.Field {
+	return value.Field{Name: name, Type: textType, Required: true}
+}
+func optional(name string) value.Field { return value.Field{Name: name, Type: textType} }
 
 // A processFace is a process as the operations Run, Start and Status, and Send if it takes messages.
 type processFace struct {

@@ -13,50 +13,24 @@ import (
 // ErrFenced means that another server has opened the database since, so this one can write no more.
 var ErrFenced = errors.New("another castile server has taken over the database")
 
-// A bulk is a statement that takes any number of rows in the place of its ? mark.
+// A bulk is a statement that takes any number of rows of one width in the place of its ? mark.
 type bulk struct {
 	sql   string
 	width int
 }
 
-// Within a batch, writes happen in this order, so a row may be added and removed in one.
-const (
-	putInstance = iota
-	addStep
-	openIncident
-	closeIncident
-	openWork
-	closeWork
-	openWait
-	closeWait
-	addMessage
-	consumeMessage
-	setMessageAside
-	putSchedule
-	bulkCount
-)
+var bulks []bulk
 
-var bulks = [bulkCount]bulk{
-	putInstance: {`INSERT INTO instances (id, process, version, status, busy, wake_at, request_key, started_by, parent, created_at, changed_at)
-		VALUES ? ON CONFLICT (id) DO UPDATE
-		SET status = excluded.status, busy = excluded.busy, wake_at = excluded.wake_at, changed_at = excluded.changed_at`, 11},
-	addStep:         {`INSERT INTO steps (instance, seq, at, snapshot, state, events, wire) VALUES ?`, 7},
-	openIncident:    {`INSERT INTO incidents (` + incidentColumns + `) VALUES ?`, 9},
-	closeIncident:   {`DELETE FROM incidents WHERE (instance, number) IN (?)`, 2},
-	openWork:        {`INSERT INTO work (` + workColumns + `) VALUES ?`, 7},
-	closeWork:       {`DELETE FROM work WHERE (instance, number) IN (?)`, 2},
-	openWait:        {`INSERT INTO waits (instance, number, kind, name, key, opened_at) VALUES ?`, 6},
-	closeWait:       {`DELETE FROM waits WHERE (instance, number) IN (?)`, 2},
-	addMessage:      {`INSERT INTO messages (id, kind, name, key, payload, pending, received_at) VALUES ? ON CONFLICT (id) DO NOTHING`, 7},
-	consumeMessage:  {`UPDATE messages SET pending = FALSE, payload = NULL WHERE id IN (?)`, 1},
-	setMessageAside: {`UPDATE messages SET pending = FALSE WHERE id IN (?)`, 1},
-	putSchedule: {`INSERT INTO schedules (process, activity, timer, fired, last_at) VALUES ? ON CONFLICT (process, activity) DO UPDATE
-		SET timer = excluded.timer, fired = excluded.fired, last_at = excluded.last_at`, 5},
+// newBulk returns the number by which a Batch knows a statement. A batch runs its statements in the order
+// they are declared within a file, so a row may be added and removed in one.
+func newBulk(width int, sql string) int {
+	bulks = append(bulks, bulk{sql, width})
+	return len(bulks) - 1
 }
 
-// A Batch collects writes that Commit makes durable together. The zero Batch is empty.
+// A Batch collects writes that a Committer makes durable together. The zero Batch is empty.
 type Batch struct {
-	args       [bulkCount][]any
+	args       [][]any        // by bulk
 	instanceAt map[string]int // an upsert may name a row only once
 	bytes      int
 }
@@ -75,13 +49,16 @@ func (b *Batch) Reset() {
 }
 
 func (b *Batch) add(kind int, row ...any) {
+	if b.args == nil {
+		b.args = make([][]any, len(bulks))
+	}
 	b.args[kind] = append(b.args[kind], row...)
 	b.bytes += 32 * len(row)
 }
 
-// Commit writes the batch in one transaction. After an error, whether it was written is unknown,
-// and the only safe move is to call Commit again with the same batch: it is then written exactly once.
-func (s *Store) Commit(ctx context.Context, b *Batch) error {
+// commit writes the batch in one transaction. After an error, whether it was written is unknown,
+// and the only safe move is to call commit again with the same batch: it is then written exactly once.
+func (s *Store) commit(ctx context.Context, b *Batch) error {
 	chunks, err := s.prepare(ctx, b)
 	if err != nil {
 		return err

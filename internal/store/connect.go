@@ -57,7 +57,13 @@ func (s *Store) connectPostgres(ctx context.Context, url string) (err error) {
 	if err != nil {
 		return fmt.Errorf("cannot connect: %w", err)
 	}
+	if url, err = postgresURL(url); err != nil {
+		return err
+	}
+	closed := make(chan struct{})
+	go s.listen(pq.NewListener(url, time.Second, rereadEvery, nil), closed)
 	s.unlock = func() error {
+		close(closed)
 		_ = holder.Close()
 		return nil
 	}

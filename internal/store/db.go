@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	connectTimeout = 10 * time.Second
+	connectSeconds = "10"
 	// silenceTimeout frees a statement whose server has gone quiet, which a context alone does not.
 	silenceTimeout = 60 * time.Second
 )
@@ -37,29 +37,44 @@ func OpenDB(location string, silence time.Duration) (*sql.DB, error) {
 	return openSQLite(location)
 }
 
-func openPostgres(location string, silence time.Duration, adjust func(*pq.Config)) (*sql.DB, error) {
+// postgresURL checks a URL, and states the settings whose defaults do not suit.
+func postgresURL(location string) (string, error) {
 	parsed, err := url.Parse(location)
 	if err != nil {
-		return nil, errors.New("the database URL is malformed; write postgres://user:password@host/database, " +
+		return "", errors.New("the database URL is malformed; write postgres://user:password@host/database, " +
 			"with any of @ : / ? # % in the password percent-encoded")
 	}
 	config, err := pq.NewConfig(parsed.String())
 	if err != nil {
-		return nil, fmt.Errorf("the URL of the database at %s: %w", parsed.Host, err)
+		return "", fmt.Errorf("the URL of the database at %s: %w", parsed.Host, err)
 	}
+	settings := parsed.Query()
 	// Unless told otherwise, TLS is required of every server but one on this machine.
-	if !parsed.Query().Has("sslmode") && os.Getenv("PGSSLMODE") == "" && isLocal(config.Host) {
-		config.SSLMode = pq.SSLModePrefer
+	if !settings.Has("sslmode") && os.Getenv("PGSSLMODE") == "" && isLocal(config.Host) {
+		settings.Set("sslmode", "prefer")
 	}
 	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = connectTimeout
+		settings.Set("connect_timeout", connectSeconds)
+	}
+	parsed.RawQuery = settings.Encode()
+	return parsed.String(), nil
+}
+
+func openPostgres(location string, silence time.Duration, adjust func(*pq.Config)) (*sql.DB, error) {
+	location, err := postgresURL(location)
+	if err != nil {
+		return nil, err
+	}
+	config, err := pq.NewConfig(location)
+	if err != nil {
+		return nil, err
 	}
 	if adjust != nil {
 		adjust(&config)
 	}
 	connector, err := pq.NewConnectorConfig(config)
 	if err != nil {
-		return nil, fmt.Errorf("the URL of the database at %s: %w", parsed.Host, err)
+		return nil, err
 	}
 	connector.Dialer(deadlineDialer{silence})
 	return sql.OpenDB(connector), nil

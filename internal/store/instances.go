@@ -27,6 +27,10 @@ func (i *Instance) columns() []any {
 		timeColumn{&i.CreatedAt}, timeColumn{&i.ChangedAt}}
 }
 
+var putInstance = newBulk(11, `INSERT INTO instances (id, process, version, status, busy, wake_at, request_key, started_by, parent, created_at, changed_at)
+	VALUES ? ON CONFLICT (id) DO UPDATE
+	SET status = excluded.status, busy = excluded.busy, wake_at = excluded.wake_at, changed_at = excluded.changed_at`)
+
 // PutInstance adds an instance, or updates its Status, Busy, WakeAt and ChangedAt.
 func (b *Batch) PutInstance(i *Instance) {
 	var key any
@@ -42,8 +46,8 @@ func (b *Batch) PutInstance(i *Instance) {
 	if b.instanceAt == nil {
 		b.instanceAt = map[string]int{}
 	}
-	b.instanceAt[i.ID] = len(b.args[putInstance])
 	b.add(putInstance, row...)
+	b.instanceAt[i.ID] = len(b.args[putInstance]) - len(row)
 }
 
 // Instance returns one instance, or ErrNotFound.

@@ -31,6 +31,13 @@ const (
 	workColumns     = `instance, number, process, activity, name, performer, opened_at`
 )
 
+var (
+	openIncident  = newBulk(9, `INSERT INTO incidents (`+incidentColumns+`) VALUES ?`)
+	closeIncident = newBulk(2, `DELETE FROM incidents WHERE (instance, number) IN (?)`)
+	openWork      = newBulk(7, `INSERT INTO work (`+workColumns+`) VALUES ?`)
+	closeWork     = newBulk(2, `DELETE FROM work WHERE (instance, number) IN (?)`)
+)
+
 // OpenIncident lists an incident.
 func (b *Batch) OpenIncident(i Incident) {
 	b.add(openIncident, i.Instance, i.Number, i.Kind, i.Process, i.Activity, text(i.Message), i.Call, micros(i.NotBefore), micros(i.OpenedAt))

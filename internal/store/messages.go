@@ -23,6 +23,14 @@ type Message struct {
 	ReceivedAt time.Time
 }
 
+var (
+	openWait        = newBulk(6, `INSERT INTO waits (instance, number, kind, name, key, opened_at) VALUES ?`)
+	closeWait       = newBulk(2, `DELETE FROM waits WHERE (instance, number) IN (?)`)
+	addMessage      = newBulk(7, `INSERT INTO messages (id, kind, name, key, payload, pending, received_at) VALUES ? ON CONFLICT (id) DO NOTHING`)
+	consumeMessage  = newBulk(1, `UPDATE messages SET pending = FALSE, payload = NULL WHERE id IN (?)`)
+	setMessageAside = newBulk(1, `UPDATE messages SET pending = FALSE WHERE id IN (?)`)
+)
+
 // OpenWait records that an instance waits at an address.
 func (b *Batch) OpenWait(wait Item, at Address, since time.Time) {
 	at = at.Stored()

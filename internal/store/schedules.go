@@ -13,6 +13,9 @@ type Schedule struct {
 	LastAt            time.Time // when it last fired, or else was deployed
 }
 
+var putSchedule = newBulk(5, `INSERT INTO schedules (process, activity, timer, fired, last_at) VALUES ?
+	ON CONFLICT (process, activity) DO UPDATE SET timer = excluded.timer, fired = excluded.fired, last_at = excluded.last_at`)
+
 // PutSchedule adds or updates a schedule. A batch may hold each only once.
 func (b *Batch) PutSchedule(s Schedule) {
 	b.add(putSchedule, s.Process, s.Activity, s.Timer, s.Fired, micros(s.LastAt))

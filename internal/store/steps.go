@@ -16,6 +16,8 @@ type Step struct {
 	Wire     []byte // the messages of the calls that Events settle
 }
 
+var addStep = newBulk(7, `INSERT INTO steps (instance, seq, at, snapshot, state, events, wire) VALUES ?`)
+
 // AddStep appends to an instance's journal.
 func (b *Batch) AddStep(step *Step) {
 	var wire any

@@ -22,8 +22,9 @@ type Store struct {
 	// writes has one connection, so transactions queue here and never fail on each other's locks.
 	writes, reads *sql.DB
 	unlock        func() error
+	watchers      watchers
 
-	// Only Commit uses these, and it has one caller at a time.
+	// Only commit uses these, and it has one caller at a time.
 	epoch, batch int64
 	statements   map[statementKey]*sql.Stmt
 }
@@ -79,7 +80,7 @@ func (s *Store) Close() error {
 		}
 	}
 	if s.unlock != nil {
-		err = errors.Join(err, s.unlock())
+		err, s.unlock = errors.Join(err, s.unlock()), nil
 	}
 	return err
 }

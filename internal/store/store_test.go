@@ -34,7 +34,7 @@ func commit(t *testing.T, s *Store, fill func(*Batch)) {
 	t.Helper()
 	var b Batch
 	fill(&b)
-	if err := s.Commit(t.Context(), &b); err != nil {
+	if err := s.commit(t.Context(), &b); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -151,7 +151,7 @@ func TestASecondServerIsRefusedAndAReplacedOneFenced(t *testing.T) {
 		if err := first.exec(t.Context(), `UPDATE writer SET epoch = epoch + 1`); err != nil {
 			t.Fatal(err)
 		}
-		if err := first.Commit(t.Context(), &Batch{}); !errors.Is(err, ErrFenced) {
+		if err := first.commit(t.Context(), &Batch{}); !errors.Is(err, ErrFenced) {
 			t.Errorf("Commit after a takeover gave %v, want ErrFenced", err)
 		}
 	})

@@ -111,7 +111,9 @@ func sameConnection(name string, existing, wanted project.Connection) bool {
 	if wanted.Keys == nil || existing.Keys == nil {
 		return wanted.Keys == nil
 	}
-	withoutSecrets := func(c project.Connection) project.Connection { return project.Connections{name: c}.WithoutSecrets()[name] }
+	withoutSecrets := func(c project.Connection) project.Connection {
+		return project.Connections{name: c}.WithoutSecrets()[name]
+	}
 	return withoutSecrets(existing).Equal(withoutSecrets(wanted))
 }
 

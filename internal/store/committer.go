@@ -1,4 +1,4 @@
-package engine
+package store
 
 import (
 	"context"
@@ -7,8 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"castile/internal/store"
 )
 
 // maxBacklog bounds the bytes waiting to be committed. Past it, new work is refused.
@@ -16,44 +14,55 @@ const maxBacklog = 256 << 20
 
 var errAbandoned = errors.New("the server stopped before the database confirmed the change")
 
-// A commit is one transaction that many instances share.
-type commit struct {
+// A Commit is one transaction that many writers share.
+type Commit struct {
 	done chan struct{}
 	err  error // set before done closes; once a commit has failed, every later one does
 }
 
-func (c *commit) wait() error {
+// Done is closed once Wait would not block.
+func (c *Commit) Done() <-chan struct{} { return c.done }
+
+// Wait returns nil once the transaction is durable. It fails only if the Committer has stopped for good.
+func (c *Commit) Wait() error {
 	<-c.done
 	return c.err
 }
 
-// The committer is the store's one writer. While a transaction is under way, the next one fills.
+// A Committer is the store's one writer. While a transaction is under way, the next one fills.
 // Writes become durable in the order they were submitted, and a failing database delays them but drops none.
-type committer struct {
-	store   *store.Store
+type Committer struct {
+	store   *Store
 	log     *slog.Logger
-	metrics *metrics
+	timed   func(time.Duration)
 	failed  chan error
 	filled  chan struct{}
 	stalled atomic.Bool
 	close   func()
 
 	mu    sync.Mutex
-	batch *store.Batch
-	next  *commit
+	batch *Batch
+	next  *Commit
 	dead  bool
 }
 
-func newCommitter(s *store.Store, log *slog.Logger, m *metrics) *committer {
-	c := &committer{store: s, log: log, metrics: m, failed: make(chan error, 1), filled: make(chan struct{}, 1), batch: new(store.Batch)}
+// NewCommitter starts the writer. timed, if not nil, is told how long each transaction took.
+func NewCommitter(s *Store, log *slog.Logger, timed func(time.Duration)) *Committer {
+	c := &Committer{store: s, log: log, timed: timed, failed: make(chan error, 1), filled: make(chan struct{}, 1), batch: new(Batch)}
 	ctx, cancel := context.WithCancel(context.Background())
 	c.close = cancel
 	go c.run(ctx)
 	return c
 }
 
-// submit adds writes to the next transaction. fill must not block.
-func (c *committer) submit(fill func(*store.Batch)) *commit {
+// Close abandons what is not yet being written.
+func (c *Committer) Close() { c.close() }
+
+// Failed yields ErrFenced if the Committer can never write again.
+func (c *Committer) Failed() <-chan error { return c.failed }
+
+// Submit adds writes to the next transaction. fill must not block.
+func (c *Committer) Submit(fill func(*Batch)) *Commit {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.dead {
@@ -61,14 +70,14 @@ func (c *committer) submit(fill func(*store.Batch)) *commit {
 	}
 	fill(c.batch)
 	if c.next == nil {
-		c.next = &commit{done: make(chan struct{})}
+		c.next = &Commit{done: make(chan struct{})}
 		c.filled <- struct{}{}
 	}
 	return c.next
 }
 
-func (c *committer) run(ctx context.Context) {
-	spare := new(store.Batch)
+func (c *Committer) run(ctx context.Context) {
+	spare := new(Batch)
 	for {
 		select {
 		case <-c.filled:
@@ -92,58 +101,53 @@ func (c *committer) run(ctx context.Context) {
 	}
 }
 
-func (c *committer) write(ctx context.Context, batch *store.Batch) error {
+func (c *Committer) write(ctx context.Context, batch *Batch) error {
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
 		began := time.Now()
 		// The drivers start a goroutine for each statement that can be cancelled.
-		err := c.store.Commit(context.WithoutCancel(ctx), batch)
+		err := c.store.commit(context.WithoutCancel(ctx), batch)
 		if err == nil {
-			c.metrics.commitSeconds.Observe(time.Since(began).Seconds())
+			if c.timed != nil {
+				c.timed(time.Since(began))
+			}
 			if c.stalled.Swap(false) {
 				c.log.Info("the database takes writes again")
 			}
 			return nil
 		}
-		if errors.Is(err, store.ErrFenced) {
+		if errors.Is(err, ErrFenced) {
 			c.failed <- err
 			return err
 		}
 		c.stalled.Store(true)
 		c.log.Error("the database failed a commit; trying it again", "error", err)
-		if !sleep(ctx, pause) {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
 			return errAbandoned
 		}
 	}
 }
 
-func (c *committer) die(err error) {
+func (c *Committer) die(err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.next == nil {
-		c.next = &commit{done: make(chan struct{})}
+		c.next = &Commit{done: make(chan struct{})}
 	}
 	c.dead, c.next.err = true, err
 	close(c.next.done)
 }
 
-func (c *committer) health() error {
+// Health says why new work should be refused, or returns nil.
+func (c *Committer) Health() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
 	case c.dead || c.stalled.Load():
-		return unavailable("its database is not taking writes")
+		return errors.New("its database is not taking writes")
 	case c.batch.Bytes() > maxBacklog:
-		return unavailable("its database is behind")
+		return errors.New("its database is behind")
 	}
 	return nil
-}
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

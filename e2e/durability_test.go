@@ -1,0 +1,131 @@
+package e2e
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"castile/internal/testenv"
+)
+
+// flood starts orders from several callers, each repeating a request until it is acknowledged.
+// stop returns the acknowledged instances by the name of their order.
+func flood(t *testing.T, s *server) (acknowledged func() int, stop func() map[string]string) {
+	var (
+		instances sync.Map
+		count     atomic.Int64
+		stopping  atomic.Bool
+		callers   sync.WaitGroup
+	)
+	for caller := range 8 {
+		callers.Go(func() {
+			for n := 0; !stopping.Load() && t.Context().Err() == nil; time.Sleep(2 * time.Millisecond) {
+				name := fmt.Sprintf("c%d-%d", caller, n)
+				a, err := s.try(http.MethodPost, "/api/v1/processes/order/instances", `{"input": `+order(name)+`}`, "Idempotency-Key: "+name)
+				if err == nil && a.status == http.StatusOK {
+					instances.Store(name, a.at("id"))
+					count.Add(1)
+					n++
+				}
+			}
+		})
+	}
+	return func() int { return int(count.Load()) }, func() map[string]string {
+		stopping.Store(true)
+		callers.Wait()
+		all := map[string]string{}
+		for name, id := range instances.Range {
+			all[name.(string)] = id.(string)
+		}
+		return all
+	}
+}
+
+// interrupt stops and restarts a loaded server several times, at seeded moments.
+func interrupt(t *testing.T, url string, signal os.Signal) (*server, *erp, map[string]string) {
+	service := newERP(t)
+	service.intercept(func(string) bool {
+		time.Sleep(2 * time.Millisecond)
+		return true
+	})
+	project := t.TempDir()
+	check(t, os.CopyFS(project, os.DirFS(orderExample)))
+	edit(t, filepath.Join(project, "castile.yaml"), "timeout: 30s", "timeout: 5s\n    concurrency: 8")
+	edit(t, filepath.Join(project, "castile.yaml"), "call: FindReservation", "call: FindReservation\n          settle: 1s")
+	s := serve(t, project, "--db", url, "ERP_URL="+service.url)
+
+	acknowledged, stop := flood(t, s)
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 6 {
+		target := acknowledged() + 5 + random.IntN(60)
+		eventually(t, "more instances", func() bool { return acknowledged() >= target })
+		if status := s.stop(signal); signal != os.Kill && status != 0 {
+			t.Errorf("exit status %d", status)
+		}
+		s.start()
+	}
+	return s, service, stop()
+}
+
+func TestKillingTheServerLosesNothingAndRepeatsNoWrite(t *testing.T) {
+	t.Parallel()
+	testenv.EachDatabase(t, func(t *testing.T, url string) {
+		t.Parallel()
+		s, service, instances := interrupt(t, url, os.Kill)
+		doubts := 0
+		for name, id := range instances {
+			instance := s.get("/api/v1/instances/" + id + "?wait=80s")
+			for instance.at("state") == "incident" {
+				// The operator asks the ERP what happened, as the incident tells them to.
+				doubts++
+				equal(t, instance.at("incidents", 0, "kind"), "in-doubt")
+				action, body := "retry", ""
+				if instance.at("incidents", 0, "activity") == "confirm" && service.count("ConfirmOrder", name) > 0 {
+					action, body = "complete", `{"result": {"orderNumber": "SO-`+name+`"}}`
+				}
+				instance = s.post("/api/v1/incidents/"+instance.at("incidents", 0, "id")+"/"+action+"?wait=80s", body)
+			}
+			equal(t, instance.at("output", "orderNumber"), "SO-"+name)
+			equal(t, [2]int{service.count("Reserve", name), service.count("ConfirmOrder", name)}, [2]int{1, 1})
+		}
+		t.Logf("%d instances, %d calls in doubt", len(instances), doubts)
+		if limit := 6 * 8; doubts > limit {
+			t.Errorf("%d calls were in doubt, but only %d can have been under way", doubts, limit)
+		}
+		// Each caller's last request may have been stored and never acknowledged.
+		if stored := strings.Count(s.cli("instances", "--limit", "0").body, " order "); stored < len(instances) || stored > len(instances)+8 {
+			t.Errorf("%d instances are stored for %d acknowledged", stored, len(instances))
+		}
+	})
+}
+
+func TestSIGTERMLeavesNoCallInDoubt(t *testing.T) {
+	t.Parallel()
+	testenv.EachDatabase(t, func(t *testing.T, url string) {
+		t.Parallel()
+		s, service, instances := interrupt(t, url, syscall.SIGTERM)
+		for name, id := range instances {
+			equal(t, s.get("/api/v1/instances/"+id+"?wait=80s").at("state"), "completed")
+			equal(t, [2]int{service.count("Reserve", name), service.count("ConfirmOrder", name)}, [2]int{1, 1})
+		}
+		contains(t, s.get("/metrics").body, "castile_incidents_open 0")
+	})
+}
+
+func TestASecondServerOnOneDatabaseIsRefused(t *testing.T) {
+	t.Parallel()
+	testenv.EachDatabase(t, func(t *testing.T, url string) {
+		s := serve(t, "--db", url)
+		second := s.cli("serve", "--db", url, "--listen", freeAddress(t))
+		equal(t, second.status, 1)
+		contains(t, second.body, "another castile server is using it")
+	})
+}
