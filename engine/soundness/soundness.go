@@ -1,0 +1,161 @@
+// Package soundness decides whether a process can always finish and has no dead step.
+//
+// Each graph becomes a workflow net in which conditions are free choices. Its well-structured parts
+// are reduced away, and the markings of the rest are explored. A block is checked by itself.
+package soundness
+
+import (
+	"slices"
+	"strings"
+
+	"castile/engine/model"
+	"castile/finding"
+)
+
+// A Report is the verdict on one process.
+type Report struct {
+	// Sound is false after a deadlock, a loop with no exit or a dead step, and nil if undecided within the bounds.
+	Sound    *bool
+	Findings finding.List
+}
+
+// Check analyses p and the blocks within it.
+func Check(p *model.Process) Report { return check(p, true) }
+
+func check(p *model.Process, reduced bool) Report {
+	var findings finding.List
+	for _, g := range graphs(p) {
+		n := build(g)
+		if reduced {
+			n.reduce()
+		}
+		space := explore(n, marking{n.entry.id}, reduced)
+		space.report(&findings, p, g)
+	}
+	readsBeforeWrites(&findings, p)
+	has := func(codes ...string) bool {
+		return slices.ContainsFunc(findings, func(f finding.Finding) bool { return slices.Contains(codes, f.Code) })
+	}
+	report := Report{Findings: findings.Sorted()}
+	if sound := !has("deadlock", "no-exit", "dead-step"); !sound || !has("undecided") {
+		report.Sound = &sound
+	}
+	return report
+}
+
+func graphs(p *model.Process) []*model.Graph {
+	all := []*model.Graph{p.Body}
+	for _, node := range p.Nodes {
+		if node.Body != nil {
+			all = append(all, node.Body)
+		}
+	}
+	return all
+}
+
+func at(node *model.Node) finding.Pos {
+	pos := node.Pos
+	pos.Element = node.ID
+	return pos
+}
+
+func (s *space) report(findings *finding.List, p *model.Process, g *model.Graph) {
+	blamed := map[*model.Node]bool{}
+	fresh := func(v *vertex) bool {
+		seen := blamed[v.node]
+		blamed[v.node] = true
+		return !seen
+	}
+	for i, state := range s.states {
+		if v := s.stuckAt(state); v != nil && fresh(v) {
+			findings.Add(finding.Error, "deadlock", at(v.node), "%q %s, after %s; %s",
+				v.node.Label(), s.lack(v, state.marking), s.path(i), remedy(v))
+		}
+	}
+	if i := s.endless(); i >= 0 {
+		v := s.states[i].fired
+		findings.Add(finding.Error, "no-exit", at(v.node), "%q is in a loop that can never be left, after %s; add a way out of the loop",
+			v.node.Label(), s.path(i))
+	}
+	stuck := len(blamed) > 0
+	for i, state := range s.states {
+		if v := s.crowded(state.marking); v != nil && fresh(v) {
+			findings.Add(finding.Warning, "multi-merge", at(v.node),
+				"%q runs once for each branch that reaches it, after %s; if once is meant, make it a parallel or inclusive join",
+				v.node.Label(), s.path(i))
+		}
+	}
+	if s.gaveUp != "" {
+		pos := p.Pos
+		pos.Element = p.ID
+		findings.Add(finding.Warning, "undecided", pos,
+			"soundness is undecided because %s; close each split with a join of its own kind, or move parts into subflows", s.gaveUp)
+		return
+	}
+	s.reportDead(findings, g, stuck)
+}
+
+// reportDead leaves out what merely lies beyond a deadlock.
+func (s *space) reportDead(findings *finding.List, g *model.Graph, stuck bool) {
+	live := s.live()
+	for _, node := range g.Nodes {
+		if node.Compensation != nil {
+			live[node.Compensation] = true
+		}
+	}
+	for _, node := range g.Nodes {
+		if !live[node] && !node.Hidden && !undoes(node) && (!stuck || len(node.In) == 0 && node.AttachedTo == nil) {
+			findings.Add(finding.Warning, "dead-step", at(node), "%q can never run; connect it, correct the conditions before it, or remove it", node.Label())
+		}
+	}
+}
+
+func remedy(v *vertex) string {
+	if len(v.outcomes) == 0 {
+		return "correct a condition or add an OTHERWISE exit"
+	}
+	return "make the join match the split before it, or make it inclusive"
+}
+
+func (s *space) lack(v *vertex, m marking) string {
+	if len(v.outcomes) == 0 {
+		return "has no exit whose condition can hold"
+	}
+	var missing []*model.Node
+	for _, a := range v.in {
+		if !m.has(a.id) {
+			missing = append(missing, a.origin)
+		}
+	}
+	return "waits for ever for " + labels(missing, " and ")
+}
+
+// path names the steps that lead to a state.
+func (s *space) path(i int) string {
+	var nodes []*model.Node
+	for ; i > 0; i = s.states[i].parent {
+		state := s.states[i]
+		for _, a := range slices.Backward(state.taken) {
+			for _, node := range slices.Backward(a.trail) {
+				nodes = append(nodes, node)
+			}
+		}
+		nodes = append(nodes, state.fired.node)
+	}
+	slices.Reverse(nodes)
+	return labels(nodes, " -> ")
+}
+
+func labels(nodes []*model.Node, separator string) string {
+	const most = 24
+	var names []string
+	for _, node := range slices.Compact(nodes) {
+		if node != nil && !node.Hidden {
+			names = append(names, node.Label())
+		}
+	}
+	if len(names) > most {
+		names = slices.Concat(names[:most/2], []string{"..."}, names[len(names)-most/2:])
+	}
+	return strings.Join(names, separator)
+}
