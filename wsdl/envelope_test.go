@@ -21,11 +21,11 @@ var withHeaderAndFault = echo{
 func TestHeaders(t *testing.T) {
 	c, o := load(t, withHeaderAndFault)
 	m, err := o.EncodeRequest(nil, WriteOptions{
-		Headers:    object(t, `{"session":"7","{urn:o}Trace":{"id":"x"}}`),
+		Headers:    object(t, `{"session":{"#text":"7","@{`+SOAP11.Namespace()+`}mustUnderstand":"1"},"{urn:o}Trace":{"id":"x"}}`),
 		RawHeaders: `<a:Key xmlns:a="urn:a" soap:mustUnderstand="1">k</a:Key><a:Via xmlns:a="urn:a" soap:mustUnderstand="1" soap:actor="urn:proxy"/>`,
 	})
 	check(t, err)
-	wantText(t, readable(m), `<t:Session>7</t:Session><o:Trace><o:id>x</o:id></o:Trace></soap:Header><soap:Body><t:Op>`)
+	wantText(t, readable(m), `<t:Session soap:mustUnderstand="1">7</t:Session><o:Trace><o:id>x</o:id></o:Trace></soap:Header><soap:Body><t:Op>`)
 	request, err := c.ReadRequest(m.Envelope, "text/xml", "", ReadOptions{Strict: true})
 	check(t, err)
 	wantJSON(t, request.Headers, `{"Key":"k","Via":"","Session":7,"Trace":{"id":"x"}}`)

@@ -74,7 +74,7 @@ type echo struct {
 func sequence(members string) string { return "<sequence>" + members + "</sequence>" }
 
 func encoded(parts, globals string) echo {
-	return echo{parts: parts, globals: globals, style: "rpc", binding: `<soap:body use="encoded" namespace="urn:rpc"/>`}
+	return echo{parts: parts, globals: globals, style: "rpc", binding: `<soap:body use="encoded" namespace="urn:rpc" encodingStyle="http://schemas.xmlsoap.org/soap/encoding/"/>`}
 }
 
 func (e echo) String() string {

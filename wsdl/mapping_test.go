@@ -119,6 +119,11 @@ var literalMappings = map[string]mapping{
 		writes:  table{`{"n":1,"r":[]}`: `<t:n>1</t:n>`},
 		refuses: table{`{"n":[1,2,3]}`: `n: occurs 3 times, but at most 2 fit`, `{"r":[1,"x"]}`: `r[1]: "x" is not a valid int`, `{"k":[1,2],"v":[3]}`: `v: needs at least 2`},
 	},
+	"an earlier place leaves what a later one requires": {
+		echo: echo{content: sequence(`<sequence maxOccurs="unbounded"><element name="a" type="int" maxOccurs="unbounded"/><element name="b" type="int"/></sequence>
+			<element name="x" type="int" minOccurs="0" maxOccurs="9"/><element name="y" type="int"/><element name="x" type="int"/>`)},
+		both: table{`{"a":[1,2,3],"b":[4,5],"x":[6,8],"y":7}`: `<t:a>2</t:a><t:b>4</t:b><t:a>3</t:a><t:b>5</t:b><t:x>6</t:x><t:y>7</t:y><t:x>8</t:x>`},
+	},
 	"abstract types are named in xsi:type": {
 		echo: echo{
 			globals: `<complexType name="Shape" abstract="true"><sequence><element name="id" type="int"/></sequence></complexType>
@@ -209,7 +214,7 @@ var literalMappings = map[string]mapping{
 	},
 	"facets": {
 		echo: echo{content: sequence(restricted("e", "string", `<enumeration value="OPEN"/><enumeration value="SHUT"/>`) +
-			restricted("p", "string", `<pattern value="[A-Z-[AEIOU]]{2}\d+$"/><minLength value="7"/>`) +
+			restricted("p", "string", `<pattern value="[A-Z-[AEIOU]]{2}\d+"/><minLength value="7"/>`) +
 			restricted("d", "decimal", `<minExclusive value="10"/><totalDigits value="4"/><fractionDigits value="2"/>`) +
 			restricted("s", "string", `<maxLength value="2"/>`) + restricted("b", "boolean", `<pattern value="0|1"/>`))},
 		both: table{`{"p":"BC12345","d":10.500,"s":"éé","b":true}`: `<t:b>1</t:b>`},
@@ -285,6 +290,15 @@ var encodedMappings = map[string]mapping{
 		},
 		both: table{`{"grid":[[1,2],[3,4]]}`: `enc:itemType="xsd:int" enc:arraySize="2 2"`},
 	},
+}
+
+func TestMappingsAreValid(t *testing.T) {
+	for _, name := range []string{"facets", "substitution groups", "abstract types are named in xsi:type", "lists, unions and QNames"} {
+		c, _ := load(t, literalMappings[name].String())
+		if n, err := lint(t, c); err != nil || n != 2 {
+			t.Errorf("%s: xmllint passed %d envelopes: %v", name, n, err)
+		}
+	}
 }
 
 func TestLiteralMapping(t *testing.T) {

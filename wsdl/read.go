@@ -199,6 +199,7 @@ func (e *envelope) decoder(c coding, strict bool) *xsd.Decoder {
 // body reads b from r, which has just started the body's first element if there is one.
 func (e *envelope) body(b *Body, r *xmlin.Reader, strict bool) (*value.Object, error) {
 	d := e.decoder(b.coding, strict)
+	defer d.Release()
 	var object *value.Object
 	if b.bare || !e.started {
 		object = d.Children(r, b.root.Type, e.started)

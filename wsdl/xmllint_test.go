@@ -21,7 +21,7 @@ func TestCorpusEnvelopesAreValid(t *testing.T) {
 		n, err := lint(t, c)
 		if valid += n; err != nil {
 			unloadable++
-			t.Skip(err)
+			t.Log(err)
 		} else if n > 0 {
 			contracts++
 		}

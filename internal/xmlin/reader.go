@@ -124,6 +124,15 @@ func (r *Reader) Depth() int { return len(r.open) }
 // Size returns the length of the document as UTF-8.
 func (r *Reader) Size() int { return len(r.source) }
 
+// Keep returns a string of the document that is safe to hold on to: a copy, unless the document is small.
+func (r *Reader) Keep(text string) string {
+	const small = 4096
+	if len(r.source) <= small {
+		return text
+	}
+	return strings.Clone(text)
+}
+
 // Offset returns how much of the document has been read.
 func (r *Reader) Offset() int { return r.input.Offset() }
 
@@ -153,7 +162,9 @@ func (r *Reader) Next() Kind {
 		return r.pop()
 	}
 	for r.err == nil && (!r.partial || !r.rooted || len(r.open) > 0) {
-		r.start = r.input.Offset()
+		if r.start = r.input.Offset(); r.skipExpectedEnd() {
+			return r.pop()
+		}
 		token, _ := r.lexer.Next()
 		raw := r.source[r.start:r.input.Offset()]
 		switch token {

@@ -105,6 +105,19 @@ func (r *Reader) resolve(qname string, isElement bool) xml.Name {
 	return xml.Name{Space: uri, Local: local}
 }
 
+// skipExpectedEnd passes over the open element's end tag if that is next: comparing is quicker than lexing.
+func (r *Reader) skipExpectedEnd() bool {
+	rest, ok := strings.CutPrefix(r.source[r.start:], "</")
+	if !ok || len(r.open) == 0 {
+		return false
+	}
+	if rest, ok = strings.CutPrefix(rest, r.open[len(r.open)-1].qname); !ok || !strings.HasPrefix(rest, ">") {
+		return false
+	}
+	r.seek(len(r.source) - len(rest) + 1)
+	return true
+}
+
 func (r *Reader) endTag(raw string) Kind {
 	if len(r.open) == 0 {
 		return r.fail("%.40s closes nothing", raw)

@@ -16,6 +16,7 @@ type misfit struct{ key, problem string }
 type arranger struct {
 	t          *Type
 	have, used []int // by slot+1
+	held       []int // by slot+1: what later places require, and earlier ones must leave
 	taken      int
 	skipped    *misfit // why an optional group with children waiting was passed over
 	runs       []run   // a stack: arrange appends, and its caller truncates
@@ -24,9 +25,13 @@ type arranger struct {
 func (a *arranger) reset(t *Type) {
 	size := len(t.fields) + 1
 	a.t, a.skipped = t, nil
-	a.have, a.used = slices.Grow(a.have[:0], size)[:size], slices.Grow(a.used[:0], size)[:size]
-	clear(a.have)
-	clear(a.used)
+	a.have, a.used, a.held = zeros(a.have, size), zeros(a.used, size), zeros(a.held, size)
+}
+
+func zeros(counts []int, size int) []int {
+	counts = slices.Grow(counts[:0], size)[:size]
+	clear(counts)
+	return counts
 }
 
 func (a *arranger) add(slot, count int) { a.have[slot+1] += count }
@@ -66,7 +71,7 @@ func (a *arranger) place(p *particle) *misfit {
 		if m := a.lack(p); m != nil {
 			return m
 		}
-		if n := min(a.left(p.slot), p.max); n > 0 {
+		if n := max(p.min, min(a.left(p.slot)-a.held[p.slot+1], p.max)); n > 0 {
 			from := a.used[p.slot+1]
 			a.runs = append(a.runs, run{p.slot, from, from + n})
 			a.used[p.slot+1] += n
@@ -79,11 +84,40 @@ func (a *arranger) place(p *particle) *misfit {
 			break
 		}
 		before := a.taken
-		if m := a.placeRound(p); m != nil || a.taken == before {
+		if m := a.placeRound(p, round); m != nil || a.taken == before {
 			return m
 		}
 	}
 	return nil
+}
+
+// hold sets aside, or with a sign of -1 frees, what p requires for so many of its occurrences.
+func (a *arranger) hold(p *particle, times, sign int) {
+	if !a.t.revisits {
+		return
+	}
+	switch times = min(times*p.min, unbounded); p.kind {
+	case elementParticle, wildcardParticle:
+		a.held[p.slot+1] += sign * times
+	case sequenceParticle:
+		for _, child := range p.children {
+			a.hold(child, times, sign)
+		}
+	}
+}
+
+// rounds returns how often p's parent must occur for p to take all that is waiting and not set aside.
+func (a *arranger) rounds(p *particle) int {
+	most := 0
+	switch p.kind {
+	case elementParticle, wildcardParticle:
+		most = max(0, a.left(p.slot)-a.held[p.slot+1])
+	case sequenceParticle:
+		for _, child := range p.children {
+			most = max(most, a.rounds(child))
+		}
+	}
+	return (most + p.max - 1) / p.max
 }
 
 // wantsRound reports whether there is something for an optional round of a group, and all that it requires.
@@ -98,17 +132,30 @@ func (a *arranger) wantsRound(p *particle) bool {
 	return m == nil
 }
 
-func (a *arranger) placeRound(p *particle) *misfit {
+func (a *arranger) placeRound(p *particle, round int) *misfit {
 	if p.kind == choiceParticle {
 		if branch := a.branch(p); branch != nil {
 			return a.place(branch)
 		}
 		return a.roundLack(p)
 	}
+	later := 0 // the rounds to come
+	if p.repeats() {
+		single := particle{kind: sequenceParticle, occurs: once, children: p.children}
+		later = max(0, min(max(a.rounds(&single), p.min-round), p.max-round)-1)
+	}
 	for _, child := range p.children {
+		a.hold(child, later, 1)
+		a.hold(child, 1, 1)
+	}
+	for _, child := range p.children {
+		a.hold(child, 1, -1)
 		if m := a.place(child); m != nil {
 			return m
 		}
+	}
+	for _, child := range p.children {
+		a.hold(child, later, -1)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package xsd
 
 import (
 	"encoding/xml"
+	"maps"
 	"strings"
 
 	"castile/internal/xmlin"
@@ -68,14 +69,12 @@ func init() {
 	} {
 		define(local, simple{primitive: integerKind, lower: bound{text: limits[0]}, upper: bound{text: limits[1]}})
 	}
-	for name, t := range map[xml.Name]*Type{
+	maps.Copy(builtins, map[xml.Name]*Type{
 		AnyType.Name: AnyType, {Space: Namespace, Local: "ur-type"}: AnyType,
 		structType.Name: structType, {Space: Encoding12Namespace, Local: "Struct"}: structType,
 		anyArray.Name: anyArray, {Space: Encoding12Namespace, Local: "Array"}: anyArray,
 		mapName: {Name: mapName, key: "Map", form: mapForm},
-	} {
-		builtins[name] = t
-	}
+	})
 }
 
 // modern maps the namespaces of XML Schema's drafts, which old stacks still send, to the final ones.

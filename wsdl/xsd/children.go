@@ -13,7 +13,8 @@ func (d *Decoder) child(r *xmlin.Reader, c *content) {
 		r.Skip()
 		return
 	}
-	m, index, declaration := member{slot: d.slotOf(r.Name, c)}, -1, foreignElement
+	var declaration *Element
+	m, index := member{slot: d.slotOf(r.Name, c)}, -1
 	if m.slot < 0 {
 		m.key, m.slot, declaration = d.undeclared(r.Name, c)
 	} else {

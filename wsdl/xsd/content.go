@@ -53,6 +53,7 @@ func (t *Type) bindParticle(declared *particle, count *int) *particle {
 	case p.kind == elementParticle:
 		p.slot = t.slotFor(p.element)
 	default:
+		t.revisits = t.revisits || p.repeats()
 		p.children = make([]*particle, len(declared.children))
 		for i, child := range declared.children {
 			p.children[i] = t.bindParticle(child, count)
@@ -81,6 +82,7 @@ func (t *Type) slotFor(e *Element) int {
 		slot, taken = t.byKey[key]
 	}
 	if taken {
+		t.revisits = true
 		return slot
 	}
 	t.byKey[key] = len(t.fields)

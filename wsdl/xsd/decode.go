@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"slices"
 	"strings"
+	"sync"
 
 	"castile/finding"
 	"castile/internal/xmlin"
@@ -40,9 +41,23 @@ type member struct {
 
 const noSlot = -2
 
+var decoders = sync.Pool{New: func() any { return new(Decoder) }}
+
 // NewDecoder returns a decoder for one message.
 func (s *Set) NewDecoder() *Decoder {
-	return &Decoder{set: s, members: make([]member, 0, 16), trail: trail{steps: make([]step, 0, 8)}}
+	d := decoders.Get().(*Decoder)
+	d.set = s
+	return d
+}
+
+// Release offers d's memory to later decoders. What it has read stays valid, but d must not be used again.
+func (d *Decoder) Release() {
+	const modest = 256
+	if cap(d.members) <= modest {
+		clear(d.members[:cap(d.members)])
+		*d = Decoder{members: d.members[:0], arranger: d.arranger, trail: trail{steps: d.steps[:0]}}
+		decoders.Put(d)
+	}
 }
 
 // Element reads the element that r has just started. The paths of errors and warnings begin with key.
@@ -202,7 +217,7 @@ func (d *Decoder) attributes(r *xmlin.Reader, t *Type) {
 		}
 		if i >= 0 {
 			declared := t.attributes[i]
-			d.members = append(d.members, member{declared.key, noSlot, d.scalar(declared.key, declared.text, declared.preset, a.Value, r.Scope())})
+			d.members = append(d.members, member{declared.key, noSlot, d.scalar(declared.key, declared.text, declared.preset, r.Keep(a.Value), r.Scope())})
 			continue
 		}
 		key := value.AttributePrefix + Clark(a.Name)
@@ -210,7 +225,7 @@ func (d *Decoder) attributes(r *xmlin.Reader, t *Type) {
 			d.unknown(t, key)
 		}
 		if !t.scalar() { // A string must not turn into an object.
-			d.members = append(d.members, member{key, noSlot, value.String(strings.Clone(a.Value))})
+			d.members = append(d.members, member{key, noSlot, value.String(r.Keep(a.Value))})
 		}
 	}
 	for _, a := range t.attributes {
@@ -222,8 +237,7 @@ func (d *Decoder) attributes(r *xmlin.Reader, t *Type) {
 
 // scalar reads text. What is not valid is passed on as a string.
 func (d *Decoder) scalar(key string, s *simple, p preset, text string, scope *xmlin.Scope) value.Value {
-	// A copy, so that a small value does not keep a large message in memory.
-	text = cmp.Or(strings.Clone(text), p.text)
+	text = cmp.Or(text, p.text)
 	if s.builtin == "swaRef" {
 		return d.attached(xmlin.TrimSpace(text))
 	}
@@ -271,7 +285,7 @@ func (d *Decoder) content(r *xmlin.Reader, c *content, p preset) value.Value {
 			d.child(r, c)
 		}
 	}
-	switch all := text.String(); {
+	switch all := r.Keep(text.String()); {
 	case t.text != nil && c.children == 0:
 		v := d.scalar("", t.text, p, all, scope)
 		if t.scalar() && len(d.members) == c.first {
@@ -279,12 +293,12 @@ func (d *Decoder) content(r *xmlin.Reader, c *content, p preset) value.Value {
 		}
 		d.members = append(d.members, member{value.TextKey, noSlot, v})
 	case t.form == untypedForm && len(d.members) == c.first && !c.isObject:
-		return value.String(strings.Clone(all))
+		return value.String(all)
 	case xmlin.TrimSpace(all) != "":
 		if !t.mixed {
 			d.Complain("", "expected child elements, found the text %s", excerpt(xmlin.TrimSpace(all)))
 		}
-		d.members = append(d.members, member{value.TextKey, noSlot, value.String(strings.Clone(all))})
+		d.members = append(d.members, member{value.TextKey, noSlot, value.String(all)})
 	}
 	return d.object(c)
 }

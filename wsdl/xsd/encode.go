@@ -214,7 +214,8 @@ func (e *Encoder) attributes(t *Type, object *value.Object) {
 			continue
 		}
 		name, ok := attributeName(key)
-		if !ok || !t.anyAttribute || slices.ContainsFunc(t.attributes, func(a *attribute) bool { return a.name == name }) {
+		isSOAP := name.Space == Envelope11Namespace || name.Space == Envelope12Namespace // mustUnderstand, on a header
+		if !ok || !t.anyAttribute && !isSOAP || slices.ContainsFunc(t.attributes, func(a *attribute) bool { return a.name == name }) {
 			e.unknown(t, key)
 			return
 		}

@@ -126,7 +126,8 @@ func (s *simple) lengthViolation(text string, v value.Value) string {
 	if s.minLength == 0 && s.maxLength == nil {
 		return ""
 	}
-	length, unit := 0, "bytes"
+	var length int
+	unit := "bytes"
 	switch s.primitive {
 	case stringKind:
 		length, unit = utf8.RuneCountInString(text), "characters"

@@ -81,6 +81,7 @@ type Type struct {
 	fields       []field
 	byKey        map[string]int
 	wildcards    []*wildcard
+	revisits     bool     // an element has several places in the content model, or one in a repeating group
 	positional   bool     // a child of unknown name is the field in its position
 	item         *Element // of an array
 	rank         int      // an array's dimensions

@@ -9,7 +9,7 @@ import (
 	"castile/value"
 )
 
-// References, to elements and to attachments, may expand a message to MaxExpansion times its size plus a megabyte.
+// MaxExpansion is how many times its size, beyond a first megabyte, references may make a message grow to.
 const MaxExpansion = 16
 
 // references is what a Decoder knows of the things that elements point to.

@@ -154,7 +154,8 @@ func add(object *value.Object, key string, repeats bool, v value.Value) {
 		if earlier := object.Get(key); earlier != nil && !isList {
 			list = value.List{earlier}
 		}
-		v = append(list, v)
+		object.Set(key, append(list, v))
+		return
 	}
 	object.Set(key, v)
 }

@@ -180,13 +180,14 @@ func (e *Encoder) untypedObject(home string, member *Element, object *value.Obje
 	for key, v := range object.All() {
 		s, isString := v.(value.String)
 		_, isScalar := value.Text(v)
-		if name, ok := attributeName(key); ok && isString {
+		switch name, isAttribute := attributeName(key); {
+		case isAttribute && isString:
 			e.attr(name, string(s))
-		} else if key == value.TextKey && isScalar {
+		case key == value.TextKey && isScalar:
 			text = v
-		} else if key == value.TypeKey && isString {
+		case key == value.TypeKey && isString:
 			e.foreignTypeAttr(string(s))
-		} else {
+		default:
 			children = append(children, value.Member{Key: key, Value: v})
 		}
 	}

@@ -27,9 +27,9 @@ var customaryPrefixes = map[string]string{
 
 // Prefix returns the prefix of a namespace, which AppendDeclarations will declare.
 func (w *writer) Prefix(namespace string) string {
-	for i := len(w.bindings) - 1; i >= 0; i-- {
-		if w.bindings[i].namespace == namespace {
-			return w.bindings[i].prefix
+	for _, b := range slices.Backward(w.bindings) {
+		if b.namespace == namespace {
+			return b.prefix
 		}
 	}
 	prefix := customaryPrefixes[namespace]
