@@ -2,7 +2,9 @@ package main
 
 import (
 	"fmt"
+	"os"
 
+	"castile/engine/soundness"
 	"castile/project"
 )
 
@@ -13,6 +15,7 @@ func init() {
 type checkCommand struct {
 	Path    string `arg:"" help:"A project's folder, or one XPDL file."`
 	JSON    bool   `name:"json" help:"Print the processes and findings as JSON."`
+	PNML    string `name:"pnml" placeholder:"FILE" help:"Write a process's workflow net to this file."`
 	Process string `placeholder:"ID" help:"Report on this process only."`
 }
 
@@ -23,7 +26,7 @@ The exit status is 1 if there is an error, and 2 if there is no XPDL to read.
 Examples:
   castile check orders/
   castile check export.xpdl --json
-  castile check orders/ --process order`
+  castile check orders/ --process order --pnml order.pnml`
 }
 
 func (c *checkCommand) Run() error {
@@ -40,8 +43,19 @@ func (c *checkCommand) Run() error {
 	} else {
 		_, err = fmt.Print(report)
 	}
+	if err == nil && c.PNML != "" {
+		err = c.writeNet(p)
+	}
 	if err == nil && len(report.Findings.Errors()) > 0 {
 		return errReported
 	}
 	return err
+}
+
+func (c *checkCommand) writeNet(p *project.Project) error {
+	process, err := p.Choose(c.Process)
+	if err != nil {
+		return unusable(err)
+	}
+	return unusable(os.WriteFile(c.PNML, soundness.PNML(process), 0o644))
 }
