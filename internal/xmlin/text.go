@@ -2,6 +2,7 @@ package xmlin
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -79,7 +80,11 @@ func replaceControl(r rune) rune {
 // checkChars returns the offset and description of the first thing in text that is no XML character.
 func checkChars(text string) (int, string) {
 	for i := 0; i < len(text); {
-		if c := text[i]; c-0x20 < 0x60 || c == '\n' {
+		if len(text)-i >= 8 && printable(text[i:i+8]) {
+			i += 8
+			continue
+		}
+		if c := text[i]; c-0x20 < 0x60 || isSpace(c) {
 			i++
 			continue
 		}
@@ -96,6 +101,12 @@ func checkChars(text string) (int, string) {
 		i += size
 	}
 	return -1, ""
+}
+
+// printable reports whether eight bytes are all from 0x20 to 0x7F: no high bit is set, nor borrowed.
+func printable(eight string) bool {
+	word := binary.LittleEndian.Uint64([]byte(eight))
+	return (word|(word-0x2020202020202020))&0x8080808080808080 == 0
 }
 
 // IsNCName reports whether name can name an element or attribute without a prefix.

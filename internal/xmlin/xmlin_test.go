@@ -65,6 +65,16 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestForbiddenBytesAreFoundAtEveryOffset(t *testing.T) {
+	for offset := range 17 {
+		for _, bad := range []string{"\x00", "\x1f", "\x80", "\xff", "\uFFFE"} {
+			if at, _ := checkChars(strings.Repeat(" ", offset) + bad + strings.Repeat("~", 16)); at != offset {
+				t.Errorf("%q at %d is reported at %d", bad, offset, at)
+			}
+		}
+	}
+}
+
 func TestRewrite(t *testing.T) {
 	root := parseText(t, `<a note=' to="x"' to = 'old'><b to="old"/><c/></a><!-- end -->`)
 	got := Rewrite(root, []Edit{{root.Child("b"), "to", `"`}, {root, "to", "a&b"}, {root.Child("c"), "to", "absent"}})
