@@ -14,7 +14,7 @@ import (
 
 	"castile/adapters"
 	"castile/adapters/command"
-	. "castile/adapters/signature/signaturetest" //nolint:revive,staticcheck // reads as the test's own vocabulary
+	. "castile/adapters/signature/signaturetest" //nolint:revive // reads as the test's own vocabulary
 	"castile/task"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"castile/adapters"
 	"castile/adapters/httpjson"
-	. "castile/adapters/signature/signaturetest" //nolint:revive,staticcheck // reads as the test's own vocabulary
+	. "castile/adapters/signature/signaturetest" //nolint:revive // reads as the test's own vocabulary
 	"castile/task"
 	"castile/value"
 )
@@ -45,7 +45,7 @@ func serve(t *testing.T, handler http.HandlerFunc) adapters.Adapter {
 func answer(status int, body string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		w.WriteHeader(status)
-		io.WriteString(w, body)
+		_, _ = io.WriteString(w, body)
 	}
 }
 

@@ -2,7 +2,7 @@ package mock
 
 import "castile/value"
 
-// Omit, as a value in a rule's reply, leaves out an element that the sample has.
+// Omit is the value by which a reply leaves out an element that the sample has.
 var Omit value.Value = value.String("\x00omit")
 
 // An overlay lays a scripted value over a sample.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"castile/adapters"
-	. "castile/adapters/signature/signaturetest" //nolint:revive,staticcheck // reads as the test's own vocabulary
+	. "castile/adapters/signature/signaturetest" //nolint:revive // reads as the test's own vocabulary
 	"castile/adapters/sqlcall"
 	"castile/internal/store"
 	"castile/internal/testenv"
@@ -158,13 +158,13 @@ func relay(t *testing.T, location, word string, hangUp bool) (relayed string, re
 			return
 		}
 		defer client.Close()
-		go io.Copy(writerFunc(func(p []byte) (int, error) {
+		go pump(client, func(p []byte) (int, error) {
 			if bytes.Contains(p, []byte(word)) {
 				close(sent)
 			}
 			return database.Write(p)
-		}), client)
-		io.Copy(writerFunc(func(p []byte) (int, error) {
+		})
+		pump(database, func(p []byte) (int, error) {
 			select {
 			case <-sent:
 				close(answered)
@@ -172,7 +172,7 @@ func relay(t *testing.T, location, word string, hangUp bool) (relayed string, re
 			default:
 				return client.Write(p)
 			}
-		}), database)
+		})
 		if !hangUp {
 			<-t.Context().Done()
 		}
@@ -180,6 +180,9 @@ func relay(t *testing.T, location, word string, hangUp bool) (relayed string, re
 	u.Host = listener.Addr().String()
 	return u.String(), answered
 }
+
+// pump hands what arrives to write, until either fails.
+func pump(from net.Conn, write writerFunc) { _, _ = io.Copy(write, from) }
 
 type writerFunc func([]byte) (int, error)
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"strings"
 	"time"
 
@@ -89,12 +90,12 @@ func (c *wsdlCall) findInContract(ctx context.Context, call *task.Call) (service
 	if err != nil {
 		return service, nil, unusable(err)
 	}
-	call.Operation = operation.ID
+	call.Operation = path.Join(c.Port, c.Operation)
 	service.Open = func(settings adapters.Settings, resolve adapters.Resolver) (adapters.Adapter, error) {
 		return soap.New(&settings, resolve)
 	}
 	service.Settings, err = c.settings(operation.Port)
-	return service, chosenOperation{operation}, err
+	return service, loaded, err
 }
 
 // findInProject is findInContract for a service in castile.yaml.
@@ -128,11 +129,6 @@ func (c *wsdlCall) findInProject(_ context.Context, call *task.Call) (service ad
 	service.Settings.Endpoint = cmp.Or(c.Endpoint, service.Settings.Endpoint)
 	return service, contract, unusable(err)
 }
-
-// chosenOperation is a contract whose operation and port are already settled.
-type chosenOperation struct{ operation *wsdl.Operation }
-
-func (c chosenOperation) Operation(_, _ string) (*wsdl.Operation, error) { return c.operation, nil }
 
 func (c *wsdlCall) settings(port *wsdl.Port) (adapters.Settings, error) {
 	endpoint := cmp.Or(c.Endpoint, port.Address)

@@ -51,7 +51,7 @@ func TestWSDLFetchSignsInOnlyAtTheHostItWasGiven(t *testing.T) {
 		case r.URL.RawQuery == "xsd=1":
 			fmt.Fprintf(w, schema, "a", `<import namespace="urn:b" schemaLocation="`+elsewhere.URL+`/b.xsd"/>`)
 		default:
-			io.WriteString(w, `<definitions xmlns="http://schemas.xmlsoap.org/wsdl/" xmlns:s="http://schemas.xmlsoap.org/wsdl/soap/"
+			_, _ = io.WriteString(w, `<definitions xmlns="http://schemas.xmlsoap.org/wsdl/" xmlns:s="http://schemas.xmlsoap.org/wsdl/soap/"
 				xmlns:b="urn:b" xmlns:w="urn:w" targetNamespace="urn:w">
 				<types>`+fmt.Sprintf(schema, "w", `<import namespace="urn:a" schemaLocation="?xsd=1"/>`)+`</types>
 				<message name="In"><part name="plant" type="b:Plant"/></message>

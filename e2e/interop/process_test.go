@@ -40,7 +40,7 @@ func run(t *testing.T, status int, command *exec.Cmd) string {
 	if err := command.Start(); err != nil {
 		t.Fatal(err)
 	}
-	defer time.AfterFunc(patience, func() { command.Process.Kill() }).Stop()
+	defer time.AfterFunc(patience, func() { _ = command.Process.Kill() }).Stop()
 	if err := command.Wait(); command.ProcessState.ExitCode() != status {
 		t.Fatalf("%s: %v, want status %d\n%s%s", command, err, status, &stdout, &stderr)
 	}
@@ -65,11 +65,11 @@ func start(t *testing.T, address string, command *exec.Cmd) server {
 	}
 	s, ended := server(stdout.Name()), make(chan struct{})
 	go func() {
-		command.Wait()
+		_ = command.Wait() // it ends by being killed
 		close(ended)
 	}()
 	t.Cleanup(func() {
-		command.Process.Kill()
+		_ = command.Process.Kill()
 		<-ended
 		if t.Failed() {
 			t.Logf("%s printed:\n%s%.3000s", command, s.printed(), &stderr)

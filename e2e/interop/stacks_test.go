@@ -96,7 +96,7 @@ var node = stack{
 	client: func(_ *testing.T, p pairing, _, url string) *exec.Cmd {
 		return exec.Command("node", testdata("node/peer.js"), "client", url+"?wsdl", p.port)
 	},
-	server: func(t *testing.T, p pairing, _, address string) (*exec.Cmd, []string) {
+	server: func(_ *testing.T, p pairing, _, address string) (*exec.Cmd, []string) {
 		return exec.Command("node", testdata("node/peer.js"), "server", p.wsdl(), p.port, address),
 			append(published(address), "--endpoint", "http://"+address+"/")
 	},
