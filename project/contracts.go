@@ -38,13 +38,11 @@ func (d *document) offers(service, operation string) bool {
 	})
 }
 
-func isContract(name string) bool { return hasExtension(name, ".wsdl") }
-
 // contracts returns the WSDL files in and below the folder that offer operations, without those that others import.
 func (f *files) contracts() []string {
 	imported := map[string]bool{}
 	names := slices.DeleteFunc(f.list(".", searchDepth), func(name string) bool {
-		if !isContract(name) {
+		if !hasExtension(name, ".wsdl", ".xml") {
 			return true
 		}
 		contract, err := wsdl.Load(f, name)

@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"castile/project/internal/tree"
+	"castile/wsdl"
 )
 
 const preamble = `# What the XPDL cannot say. Exporting the model again leaves this file as it is.
@@ -70,9 +71,11 @@ func initInputs(paths []string) (folder *files, roots, contracts []string, err e
 		dir := filepath.Dir(path)
 		if info.IsDir() {
 			dir = filepath.Clean(path)
-		} else if isContract(path) {
+		} else if _, err := wsdl.Load(folderFiles(dir), filepath.Base(path)); err == nil {
 			given = append(given, path)
 			continue
+		} else if hasExtension(path, ".wsdl") {
+			return nil, nil, nil, err
 		}
 		if folder = cmp.Or(folder, folderFiles(dir)); relative(folder.dir, dir) != "." {
 			return nil, nil, nil, fmt.Errorf("%s is not in %s, but a project is one folder; move it there", path, folder.dir)

@@ -2,6 +2,7 @@ package project_test
 
 import (
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"castile/engine/model"
+	"castile/internal/testenv"
 	"castile/project"
 )
 
@@ -219,4 +221,24 @@ func FuzzConfig(f *testing.F) {
 			t.Errorf("the bundle of %q opens as another project: %v", config, errs)
 		}
 	})
+}
+
+// Each contract is found by Init, and its bundle holds all that it imports.
+func TestEveryCorpusContractBundles(t *testing.T) {
+	sets, err := filepath.Glob(filepath.Join(testenv.Corpus(t, "wsdl"), "[^M]*")) // not the MANIFEST
+	must(t, err)
+	for _, set := range sets {
+		t.Run(filepath.Base(set), func(t *testing.T) {
+			t.Parallel()
+			dir := shop(t, fileSet{"erp.wsdl": "", "castile.yaml": "bindings: {order/reserve: {skip: true}}\n"})
+			must(t, os.CopyFS(filepath.Join(dir, "wsdl"), os.DirFS(set)))
+			initialise(t, dir)
+			p := load(t, dir)
+			opened, err := project.Open(p.Bundle, project.Options{})
+			must(t, err)
+			if len(p.Services) == 0 || len(p.Findings.Errors()) > 0 || len(opened.Findings) != len(p.Findings) || opened.Bundle.Hash() != p.Bundle.Hash() {
+				t.Errorf("%d services with the errors %v, and from the bundle %v", len(p.Services), p.Findings.Errors(), opened.Findings)
+			}
+		})
+	}
 }
