@@ -200,8 +200,7 @@ func (s *space) endless() int {
 	for ; !seen[i]; i = s.states[i].next[0] {
 		seen[i] = true
 	}
-	// The move into the cycle's first state comes from outside the loop; the one after it is within.
-	return s.states[i].next[0]
+	return i
 }
 
 // crowded returns a merge at which two tokens meet.

@@ -73,7 +73,7 @@ func (s *space) report(findings *finding.List, p *model.Process, g *model.Graph)
 		}
 	}
 	if i := s.endless(); i >= 0 {
-		v := s.states[i].fired
+		v := s.enabled(s.states[i].marking)[0].vertex
 		findings.Add(finding.Error, "no-exit", at(v.node), "%q is in a loop that can never be left, after %s; add a way out of the loop",
 			v.node.Label(), s.path(i))
 	}
@@ -130,7 +130,7 @@ func (s *space) lack(v *vertex, m marking) string {
 	return "waits for ever for " + labels(missing, " and ")
 }
 
-// path names the steps that lead to a state.
+// path names the steps that lead to a state, each once.
 func (s *space) path(i int) string {
 	var nodes []*model.Node
 	for ; i > 0; i = s.states[i].parent {
@@ -149,8 +149,10 @@ func (s *space) path(i int) string {
 func labels(nodes []*model.Node, separator string) string {
 	const most = 24
 	var names []string
-	for _, node := range slices.Compact(nodes) {
-		if node != nil && !node.Hidden {
+	named := map[*model.Node]bool{}
+	for _, node := range nodes {
+		if node != nil && !node.Hidden && !named[node] {
+			named[node] = true
 			names = append(names, node.Label())
 		}
 	}

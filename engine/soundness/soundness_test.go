@@ -1,0 +1,186 @@
+package soundness
+
+import (
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/beevik/etree"
+
+	"castile/engine/model"
+	"castile/internal/sketch"
+	"castile/internal/testenv"
+	"castile/xpdl"
+)
+
+// process compiles a sketch whose lines are separated by " | ".
+func process(t testing.TB, text string) *model.Process {
+	t.Helper()
+	definition, _ := sketch.Check(t, "in x: integer\n"+strings.ReplaceAll(text, " | ", "\n"))
+	return definition.Processes[0]
+}
+
+func summary(r Report) string {
+	words := []string{"unknown"}
+	if r.Sound != nil {
+		words[0] = fmt.Sprint(*r.Sound)
+	}
+	for _, f := range r.Findings {
+		words = append(words, f.Code+"@"+f.Element)
+	}
+	slices.Sort(words[1:])
+	return strings.Join(words, " ")
+}
+
+func TestVerdicts(t *testing.T) {
+	const choice = "s -[x > 1]-> a -> j | s -otherwise-> b -> j"
+	for _, c := range []struct{ name, text, want string }{
+		{"parallel", "s: and | j: and | s -> a, b -> j", "true"},
+		{"choice into a parallel join", "s: xor | j: and | " + choice, "false deadlock@j"},
+		{"choice into an inclusive join", "s: xor | j: or | " + choice, "true"},
+		{"conditional parallel split", "s: and | j: and | s -[x > 1]-> a -> j | s -> b -> j", "false deadlock@j"},
+		{"multi-merge", "s: and | j: xor | s -> a, b -> j", "true multi-merge@j"},
+		{"several ends", "s: and | s -> a, b", "true"},
+		{"loop", "g: xor | s -> a -> g | g -[x > 1]-> a | g -otherwise-> e", "true"},
+		{"endless loop", "s -> a -> b -> a", "false no-exit@a"},
+		{"terminate ends a loop", "s: and | e: end terminate | s -> a, e | a -> b -> a", "true"},
+		{"constant", "s: xor | s -[1 > 2]-> a | s -otherwise-> b", "false dead-step@a"},
+		{"quorum", "s: and | j: quorum=2 | s -> a, b, c -> j -> e", "true"},
+		{"quorum out of reach", "s: xor | j: quorum=2 | " + choice, "false deadlock@j"},
+		{"cancelling merge", "s: and | j: xor cancelrest | s -> a, b -> j", "true"},
+		{"exception past a join", "s: and | j: and | a: human deadline[Late: PT1H] | s -> a, b -> j | a -!Late-> e", "false deadlock@j"},
+		{"reminder beside a join", "s: and | j: and | a: human reminder[Late: PT1H] | s -> a, b -> j | a -!Late-> e", "true"},
+		{"boundary past a join", "s: and | j: and | a: human | t: on a timer[PT1H] | s -> a, b -> j | t -> e", "false deadlock@j"},
+		{"within a block", "k: block { | s: xor | j: and | " + choice + " | }", "false deadlock@j"},
+		{"unbounded", "f: and | g: xor | s -> a -> f | f -> g, e | g -[x > 1]-> a | g -otherwise-> z | e: or | z -> e", "unknown undecided@main"},
+		{"read first", "data y: integer | data z: integer | a: script[z = y] | b: script[y = z] | a -> b", "true read-before-write@a"},
+	} {
+		if got := summary(Check(process(t, c.text))); got != c.want {
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		}
+	}
+}
+
+func TestDeadlockNamesItsPath(t *testing.T) {
+	r := Check(process(t, `s: xor | j: and | a: task name="Check stock" | s -[x > 1]-> a -> j | s -otherwise-> b -> j`))
+	if want := `"j" waits for ever for b, after s -> Check stock;`; !strings.HasPrefix(r.Findings[0].Message, want) {
+		t.Errorf("got %q, want %q", r.Findings[0].Message, want)
+	}
+}
+
+func wide(kind, arrow string, width, length int) string {
+	lines := []string{"s: " + kind, "j: " + kind}
+	for i := range width {
+		line := "s " + arrow
+		for k := range length {
+			line += fmt.Sprintf(" a%d_%d ->", i, k)
+		}
+		lines = append(lines, line+" j")
+	}
+	return strings.Join(lines, "\n")
+}
+
+var large = map[string]string{
+	"parallel": wide("and", "->", 100, 20), "inclusive": wide("or", "-[x > 1]->", 100, 1), "sequence": wide("and", "->", 1, 2000),
+}
+
+func TestStructuredProcessesReduceToAFewStates(t *testing.T) {
+	for name, text := range large {
+		p := process(t, text)
+		n := build(p.Body)
+		n.reduce()
+		if states := len(explore(n, marking{n.entry.id}, true).states); states > 5 || summary(Check(p)) != "true" {
+			t.Errorf("%s: %d states, %s", name, states, summary(Check(p)))
+		}
+	}
+}
+
+func BenchmarkCheck(b *testing.B) {
+	for name, text := range large {
+		p := process(b, text)
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				Check(p)
+			}
+		})
+	}
+}
+
+func randomProcess(r *rand.Rand) string {
+	kinds := []string{"xor", "xor", "and", "and", "or", "quorum=2", "xor cancelrest"}
+	size := 3 + r.IntN(4)
+	lines := []string{"s -> n0", "n" + fmt.Sprint(size) + ": end" + []string{"", " terminate"}[r.IntN(2)]}
+	for i := range size {
+		lines = append(lines, fmt.Sprintf("n%d: %s split=%s", i, kinds[r.IntN(len(kinds))], kinds[r.IntN(5)]))
+		for range 1 + r.IntN(2) {
+			to := i + 1 + r.IntN(size-i)
+			if r.IntN(10) == 0 {
+				to = r.IntN(size)
+			}
+			lines = append(lines, fmt.Sprintf("n%d %s n%d", i, []string{"->", "-[x > 1]->"}[r.IntN(2)], to))
+		}
+	}
+	return strings.Join(lines, " | ")
+}
+
+func TestReductionsKeepTheVerdict(t *testing.T) {
+	r, verdicts := rand.New(rand.NewPCG(4, 4)), map[bool]int{}
+	for range 150 {
+		text := randomProcess(r)
+		p := process(t, text)
+		reduced := check(p, true)
+		if strings.Contains(summary(reduced), "undecided") {
+			continue
+		}
+		if naive := check(p, false); naive.Sound != nil {
+			if verdicts[*naive.Sound]++; *reduced.Sound != *naive.Sound {
+				t.Errorf("%s\nreduced: %s\nnaive: %s", text, summary(reduced), summary(naive))
+			}
+		}
+	}
+	if verdicts[true] < 20 || verdicts[false] < 20 {
+		t.Errorf("too few of one verdict: %v", verdicts)
+	}
+}
+
+func TestCorpusIsDecided(t *testing.T) {
+	folder := os.DirFS(testenv.Corpus(t, "xpdl"))
+	files, _ := fs.Glob(folder, "*/*.xpdl")
+	verdicts := map[string]int{}
+	for _, file := range files {
+		packages, _, err := xpdl.Load(folder, file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		definition, _ := model.Compile(packages, model.Settings{Rehearsal: true})
+		for _, p := range definition.Processes {
+			r := Check(p)
+			verdicts[strings.Fields(summary(r))[0]]++
+			for _, f := range r.Findings {
+				t.Log(f)
+			}
+		}
+	}
+	if t.Log(verdicts); verdicts["true"] < 5*(verdicts["false"]+verdicts["unknown"]) || verdicts["true"] == 0 {
+		t.Errorf("most real processes are sound, got %v", verdicts)
+	}
+}
+
+func TestPNMLIsAWorkflowNet(t *testing.T) {
+	document := etree.NewDocument()
+	if err := document.ReadFromBytes(PNML(process(t, `s: and | j: and name="A & B" | s -> a, b -> j`))); err != nil {
+		t.Fatal(err)
+	}
+	without := func(end string) int {
+		return len(slices.DeleteFunc(document.FindElements("//place"), func(place *etree.Element) bool {
+			return document.FindElement("//arc[@"+end+"='"+place.SelectAttrValue("id", "")+"']") != nil
+		}))
+	}
+	if without("source") != 1 || without("target") != 1 || document.FindElement("//text[text()='A & B']") == nil {
+		t.Errorf("got %d sinks and %d sources, want one of each and the join's name", without("source"), without("target"))
+	}
+}

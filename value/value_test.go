@@ -1,0 +1,71 @@
+package value_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"castile/value"
+)
+
+var (
+	integer = &value.Type{Kind: value.IntegerKind}
+	text    = &value.Type{Kind: value.StringKind}
+	boolean = &value.Type{Kind: value.BooleanKind}
+	date    = &value.Type{Kind: value.DateKind}
+	colour  = &value.Type{Kind: value.StringKind, Values: []string{"red", "green"}}
+	line    = &value.Type{Kind: value.RecordKind, Fields: []value.Field{{Name: "qty", Type: integer, Required: true}}}
+	lines   = &value.Type{Kind: value.ListKind, Item: line}
+)
+
+func TestConvert(t *testing.T) {
+	for _, c := range []struct {
+		to             *value.Type
+		in, want, fail string
+	}{
+		{integer, `"12"`, `12`, ""}, {integer, `2.0`, `2`, ""}, {text, `1.10`, `"1.10"`, ""}, {boolean, `"TRUE"`, `true`, ""},
+		{line, `null`, `null`, ""}, {date, `"2024-02-29+01:00"`, `"2024-02-29+01:00"`, ""}, {lines, `[{"qty":"1"}]`, `[{"qty":1}]`, ""},
+		{integer, `2.5`, "", "round it"}, {integer, `9223372036854775808`, "", "64 bits"}, {integer, `"1,000"`, "", "no separators"},
+		{date, `"01/02/2024"`, "", "ambiguous"}, {date, `"2023-02-29"`, "", "not an ISO"}, {colour, `"gren"`, "", `mean "green"`},
+		{lines, `[{"qty":1},{"qty":[]}]`, "", "[1].qty: expected an integer"}, {line, `{"qtty":1}`, "", `mean "qty"`}, {line, `{}`, "", "is missing"},
+	} {
+		in, err := value.ParseJSON([]byte(c.in))
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, err := c.to.Convert(in)
+		if c.fail == "" && (err != nil || value.JSON(got) != c.want) || !strings.Contains(fmt.Sprint(err), c.fail) {
+			t.Errorf("%s to %s: got %s, %v; want %s%s", c.in, c.to, value.JSON(got), err, c.want, c.fail)
+		}
+	}
+}
+
+func TestFits(t *testing.T) {
+	cyclic := func() *value.Type {
+		t := &value.Type{Kind: value.ListKind}
+		t.Item = t
+		return t
+	}
+	for _, c := range []struct {
+		from, to *value.Type
+		want     bool
+	}{
+		{text, integer, true}, {nil, lines, true}, {cyclic(), cyclic(), true},
+		{lines, line, false}, {line, text, false}, {boolean, date, false}, {colour, integer, false},
+	} {
+		if err := value.Fits(c.from, c.to); (err == nil) != c.want {
+			t.Errorf("%s to %s: got %v", c.from, c.to, err)
+		}
+	}
+}
+
+func FuzzJSONRoundTrip(f *testing.F) {
+	f.Add(`{"b":1.10,"a":[null,true,"é",12345678901234567890123,1e-3]}`)
+	f.Fuzz(func(t *testing.T, in string) {
+		if v, err := value.ParseJSON([]byte(in)); err == nil {
+			if again, err := value.ParseJSON([]byte(value.JSON(v))); err != nil || !value.Equal(v, again) {
+				t.Errorf("%s came back as %s, %v", in, value.JSON(again), err)
+			}
+		}
+	})
+}
