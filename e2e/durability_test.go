@@ -120,12 +120,10 @@ func TestSIGTERMLeavesNoCallInDoubt(t *testing.T) {
 	})
 }
 
-func TestASecondServerOnOneDatabaseIsRefused(t *testing.T) {
+func TestASecondServerOnOneSQLiteFileIsRefused(t *testing.T) {
 	t.Parallel()
-	testenv.EachDatabase(t, func(t *testing.T, url string) {
-		s := serve(t, "--db", url)
-		second := s.cli("serve", "--db", url, "--listen", freeAddress(t))
-		equal(t, second.status, 1)
-		contains(t, second.body, "another castile server is using it")
-	})
+	file := filepath.Join(t.TempDir(), "shared.db")
+	second := serve(t, "--db", file).cli("serve", "--db", file, "--listen", freeAddress(t))
+	equal(t, second.status, 1)
+	contains(t, second.body, "another castile server is using it")
 }

@@ -8,8 +8,13 @@ import (
 	"castile/internal/store"
 )
 
-// maxHeldTrace bounds the trace that a resident keeps to spare its waiters a read.
-const maxHeldTrace = 10_000
+const (
+	// maxHeldTrace bounds the trace that a resident keeps to spare its waiters a read.
+	maxHeldTrace = 10_000
+
+	firstPoll = 5 * time.Millisecond
+	lastPoll  = 500 * time.Millisecond
+)
 
 // settled is an instance that a waiter may report once commit is durable.
 type settled struct {
@@ -56,10 +61,29 @@ func (e *Engine) Await(ctx context.Context, known *Instance, patience time.Durat
 	return latest
 }
 
+// await listens for an instance that this engine holds, and polls for one that it does not.
 func (e *Engine) await(ctx context.Context, id string, patience time.Duration) (*Instance, error) {
+	waiting, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for pause := firstPoll; waiting.Err() == nil && e.accepting.Err() == nil; pause = min(pause*3/2, lastPoll) {
+		if view := e.awaitHere(waiting, id); view != nil {
+			return e.withTrace(ctx, view)
+		}
+		if !sleep(waiting, pause) {
+			break
+		}
+		if row, err := e.Store.Instance(waiting, id); err == nil && summarise(row).Settled() {
+			break
+		}
+	}
+	return e.Instance(ctx, id)
+}
+
+// awaitHere returns nil if ctx ends first, or the instance is or goes elsewhere.
+func (e *Engine) awaitHere(ctx context.Context, id string) *Instance {
 	r, err := e.residents.acquire(id)
 	if err != nil {
-		return e.Instance(ctx, id)
+		return nil
 	}
 	news := make(chan settled, 1)
 	defer func() {
@@ -68,21 +92,18 @@ func (e *Engine) await(ctx context.Context, id string, patience time.Duration) (
 		r.mu.Unlock()
 		e.residents.release(r)
 	}()
-	if err := e.listen(ctx, r, news); err != nil {
-		return nil, err
+	if e.listen(ctx, r, news) != nil {
+		return nil
 	}
-	timeout := time.NewTimer(patience)
-	defer timeout.Stop()
 	select {
 	case latest := <-news:
-		if latest.durable(timeout.C) {
-			return e.withTrace(ctx, latest.view)
+		if latest.durable(ctx) {
+			return latest.view
 		}
-	case <-timeout.C:
-	case <-e.accepting.Done():
+	case <-r.tenure.open.Done():
 	case <-ctx.Done():
 	}
-	return e.Instance(ctx, id)
+	return nil
 }
 
 func (e *Engine) listen(ctx context.Context, r *resident, news chan<- settled) error {
@@ -105,14 +126,14 @@ func (e *Engine) listen(ctx context.Context, r *resident, news chan<- settled) e
 	}
 }
 
-func (s settled) durable(timeout <-chan time.Time) bool {
+func (s settled) durable(ctx context.Context) bool {
 	if s.commit == nil {
 		return true
 	}
 	select {
 	case <-s.commit.Done():
 		return s.commit.Wait() == nil
-	case <-timeout:
+	case <-ctx.Done():
 		return false
 	}
 }

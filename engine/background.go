@@ -89,6 +89,9 @@ func (e *Engine) pauseAfter(doing string, err error) {
 
 // tolerate keeps one broken instance from holding up the rest: only an error that would hit them all is returned.
 func (e *Engine) tolerate(id string, err error) error {
+	if isElsewhere(err) {
+		return nil // its new holder goes on with it
+	}
 	if err == nil || errors.Is(err, ErrUnavailable) || e.accepting.Err() != nil {
 		return err
 	}

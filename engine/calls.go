@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"castile/engine/step"
+	"castile/internal/store"
 	"castile/task"
 )
 
@@ -55,12 +56,12 @@ func (t *turn) arrangeCalls() {
 			r.calls[a.key()] = a
 			t.residents.pin(r)
 			t.attempts = append(t.attempts, a)
-			if t.accepting.Err() == nil {
+			if r.tenure.open.Err() == nil {
 				a.slot = t.Tasks.TryReserve(a.call)
 			}
 			if a.slot == nil || t.apply(t.markSending(a, t.at)) != nil {
 				a.giveUp()
-				a.queued, a.withdraw = context.WithCancel(t.accepting)
+				a.queued, a.withdraw = context.WithCancel(r.tenure.open)
 			}
 		case step.WithdrawCall:
 			if a := r.calls[attemptKey{effect.Call, effect.Attempt}]; a != nil && a.withdraw != nil {
@@ -95,7 +96,8 @@ func (e *Engine) awaitSlot(a *attempt) bool {
 		return false
 	}
 	if err = a.queued.Err(); err == nil {
-		err = e.command(context.Background(), a.r.id, e.markSending(a, time.Now()), nil)
+		e.residents.pin(a.r)
+		err = (&turn{Engine: e, r: a.r}).run(context.Background(), e.markSending(a, time.Now()))
 	}
 	if err != nil {
 		a.giveUp()
@@ -126,10 +128,10 @@ func (e *Engine) endAttempt(a *attempt) {
 
 const recoveryPage = 1000
 
-// recoverCalls loads every instance that the last engine left with calls to make, which takes them up again.
-func (e *Engine) recoverCalls() {
+// recoverCalls loads every instance of some partitions that their last holder left with calls to make, which takes them up again.
+func (e *Engine) recoverCalls(in store.Partitions) {
 	for after := ""; e.accepting.Err() == nil; {
-		ids, err := e.Store.BusyInstances(e.accepting, after, recoveryPage)
+		ids, err := e.Store.BusyInstances(e.accepting, in, after, recoveryPage)
 		if err == nil && len(ids) == 0 {
 			return
 		}

@@ -19,38 +19,54 @@ import (
 
 const deliveryPage = 256
 
-// deliverPost brings messages and waits together. Only it consumes messages, and it works on an address
+// sortPost brings messages and waits together. Only the leading engine consumes messages, and it works on an address
 // in one goroutine at a time, so each message is delivered once, and those of one address in order.
-func (e *Engine) deliverPost() {
-	ctx := e.accepting
-	for ctx.Err() == nil {
-		left, err := e.Store.PendingAddresses(ctx)
-		if err == nil {
-			e.post.check(left...)
-			break
-		}
-		e.pauseAfter("reading undelivered messages", err)
+func (e *Engine) sortPost(ctx context.Context) (more bool, err error) {
+	addresses, all := e.post.take()
+	if len(addresses) == 0 && !all {
+		return false, nil
 	}
-	for ctx.Err() == nil {
-		addresses := e.post.take()
-		if len(addresses) == 0 {
-			select {
-			case <-e.post.arrived:
-			case <-ctx.Done():
+	err = e.asLeader(func(ctx context.Context) error {
+		if all {
+			if err := e.findPending(ctx); err != nil {
+				e.post.rescan()
+				return err
 			}
-			continue
 		}
-		err := each(addresses, func(address store.Address) error {
+		return each(addresses, func(address store.Address) error {
 			more, err := e.deliverAt(ctx, address)
-			if more || err != nil {
+			if more {
 				e.post.check(address)
 			}
 			return err
 		})
-		if err != nil {
-			e.pauseAfter("delivering messages", err)
+	})
+	if isElsewhere(err) {
+		if err = nil; len(addresses) > 0 {
+			err = e.forward(ctx, leadPartition, &request{Sort: addresses})
 		}
 	}
+	if err != nil {
+		e.post.check(addresses...)
+	}
+	return true, err
+}
+
+// findPending first lets the deliveries that an earlier leader forwarded arrive, or it would make them again.
+func (e *Engine) findPending(ctx context.Context) error {
+	for {
+		underWay, err := e.Store.HasConsumingForward(ctx)
+		if err != nil {
+			return err
+		}
+		if !underWay {
+			break
+		}
+		sleep(ctx, lastPoll)
+	}
+	pending, err := e.Store.PendingAddresses(ctx)
+	e.post.check(pending...)
+	return err
 }
 
 // deliverAt reports whether the address is worth another look.
@@ -86,16 +102,13 @@ func (e *Engine) deliverMessage(ctx context.Context, m store.Message) (bool, err
 		return false, err
 	}
 	for _, wait := range waits {
-		if delivered, err := e.deliver(ctx, m, wait, consuming(m)); delivered || err != nil {
+		if delivered, err := e.deliver(ctx, m, wait, m.ID); delivered || err != nil {
 			return delivered, err
 		}
 	}
 	starts := e.startsOn(m)
 	if len(starts) == 0 {
 		return false, nil
-	}
-	if err := e.admit(); err != nil {
-		return false, err
 	}
 	_, err = e.start(ctx, starts[0].origin, starts[0].start, consuming(m))
 	return true, e.setAsideIfRejected(m, err)
@@ -110,7 +123,7 @@ func (e *Engine) broadcast(ctx context.Context, m store.Message) (bool, error) {
 		}
 		var reached atomic.Bool
 		if err := each(waits, func(wait store.Item) error {
-			delivered, err := e.deliver(ctx, m, wait, nil)
+			delivered, err := e.deliver(ctx, m, wait, "")
 			reached.CompareAndSwap(false, delivered)
 			return err
 		}); err != nil {
@@ -120,17 +133,20 @@ func (e *Engine) broadcast(ctx context.Context, m store.Message) (bool, error) {
 	}
 	for _, s := range e.startsOn(m) {
 		s.origin.RequestKey = m.ID + " " + s.start.Event
-		if _, err := e.startOnce(ctx, s.origin, s.start); e.tolerate(s.start.Process, err) != nil {
+		if _, err := e.startOnce(ctx, s.origin, s.start); ctx.Err() != nil || e.tolerate(s.start.Process, err) != nil {
 			return false, err
 		}
 	}
 	return true, e.committer.Submit(consuming(m)).Wait()
 }
 
-func (e *Engine) deliver(ctx context.Context, m store.Message, wait store.Item, also func(*store.Batch)) (bool, error) {
-	err := e.command(ctx, wait.Instance, step.Deliver{Wait: wait.Number, Payload: payloadOf(m)}, also)
+func (e *Engine) deliver(ctx context.Context, m store.Message, wait store.Item, consume string) (bool, error) {
+	err := e.send(ctx, &request{Instance: wait.Instance, Deliver: &step.Deliver{Wait: wait.Number, Payload: payloadOf(m)}, Consume: consume})
 	if rejectedAs(err, step.Gone) {
 		return false, nil
+	}
+	if ctx.Err() != nil {
+		return false, ctx.Err() // it may yet arrive, so no other wait can have it
 	}
 	return err == nil, e.tolerate(wait.Instance, err)
 }
@@ -189,9 +205,6 @@ func (e *Engine) spawn(ctx context.Context, m store.Message) error {
 	var child spawned
 	if err := json.Unmarshal(m.Payload, &child); err != nil {
 		return fmt.Errorf("the subflow that instance %s starts: %w", m.Key, err)
-	}
-	if err := e.admit(); err != nil {
-		return err
 	}
 	_, err := e.start(ctx, store.Instance{Version: child.Version, StartedBy: child.By, Parent: m.Key},
 		step.Start{Process: child.Process, Input: child.Input, Conversation: child.Conversation}, consuming(m))

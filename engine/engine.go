@@ -57,43 +57,54 @@ type Config struct {
 	// The default is 50,000.
 	MaxActive int
 	// SendWithin is how long a call marked as sending may take to leave. After a crash, a call in doubt
-	// cannot be settled before this has passed. The default is 10 seconds.
+	// cannot be settled before this has passed. The default is 8 seconds.
 	SendWithin time.Duration
+	// Lease is how long an engine may be silent before the others take its instances. It must exceed SendWithin,
+	// so that a stalled engine sends nothing afterwards. The default is 10 seconds.
+	Lease time.Duration
 	// IgnoreSchedules keeps timer start events from firing.
 	IgnoreSchedules bool
 }
 
-// An Engine owns every instance in its store.
+// An Engine owns the instances of the partitions that it leases: all of them, unless it shares its store.
 type Engine struct {
 	Config
-	metrics   *metrics
-	committer *store.Committer
-	residents residents
-	requests  singleflight.Group
-	post      *post
-	timers    *alarm
-	schedules *alarm
-	lastStamp atomic.Int64
+	metrics    *metrics
+	committer  *store.Committer
+	residents  residents
+	requests   singleflight.Group
+	post       *post
+	forwarding forwarding
+	timers     *alarm
+	schedules  *alarm
+	lastStamp  atomic.Int64
 
 	// accepting ends when Drain begins.
 	accepting context.Context
 	stop      context.CancelFunc
 	loops     sync.WaitGroup
+	// endLeases stops renewing the leases, which outlast accepting.
+	endLeases func()
 }
 
 // New starts an engine, which takes up whatever its store's last one left unfinished.
 func New(config Config) *Engine {
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	config.MaxActive = cmp.Or(config.MaxActive, 50_000)
-	config.SendWithin = cmp.Or(config.SendWithin, 10*time.Second)
+	config.SendWithin = cmp.Or(config.SendWithin, 8*time.Second)
+	config.Lease = cmp.Or(config.Lease, 10*time.Second)
 	e := &Engine{Config: config, post: newPost(), timers: newAlarm(), schedules: newAlarm()}
 	e.residents.init()
 	e.accepting, e.stop = context.WithCancel(context.Background())
 	e.metrics = newMetrics(e)
 	e.committer = store.NewCommitter(config.Store, config.Log, func(took time.Duration) { e.metrics.commitSeconds.Observe(took.Seconds()) })
 
-	e.loops.Go(e.recoverCalls)
-	e.loops.Go(e.deliverPost)
+	e.forwarding.taken = make(chan struct{}, 1)
+	e.lease()
+	forwards, answers := e.Store.Watch(forwardTopic), e.Store.Watch(answerTopic)
+	e.loops.Go(func() { e.whenever(forwards, e.forwarding.taken, "serving other engines", e.serveForwards) })
+	e.loops.Go(func() { e.whenever(answers, nil, "reading other engines' answers", e.collectAnswers) })
+	e.loops.Go(func() { e.whenever(e.post.arrived, nil, "delivering messages", e.sortPost) })
 	e.loops.Go(func() { e.keep(e.timers, "firing timers", e.wakeDue) })
 	if !config.IgnoreSchedules {
 		e.loops.Go(func() { e.keep(e.schedules, "starting scheduled processes", e.startScheduled) })
@@ -105,21 +116,31 @@ func New(config Config) *Engine {
 func (e *Engine) Redeployed() { e.schedules.ringBy(time.Now()) }
 
 // Drain stops taking work, lets the calls already sent finish, and commits their outcomes, so that none is left in doubt.
-// Queued calls stay queued for the next engine. If ctx ends first, it gives up as a crash would.
+// Queued calls stay queued for the next engine. If ctx ends first, closing the engine is as a crash.
 func (e *Engine) Drain(ctx context.Context) error {
 	e.stop()
+	e.residents.closeAll()
 	drained := make(chan struct{})
 	go func() {
 		e.loops.Wait()
-		e.residents.closeWhenEmpty()
+		e.residents.awaitEmpty()
 		close(drained)
 	}()
-	defer e.committer.Close()
 	select {
 	case <-drained:
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
+	}
+}
+
+// Close follows Drain, once nothing else uses the Committer. It hands the engine's partitions to the others.
+func (e *Engine) Close() {
+	e.endLeases()
+	reachable := e.committer.Health() == nil
+	e.committer.Close()
+	if e.Store.Shared() && reachable && e.Store.Leave(context.Background()) == nil {
+		e.Store.Announce(context.Background(), leaseTopic)
 	}
 }
 
@@ -144,6 +165,11 @@ func (e *Engine) Health() error {
 func (e *Engine) Quiet() bool {
 	// Work passes between the post and instances, never leaving both empty; looking twice catches it in passing.
 	return e.post.idle() && e.residents.count() == 0 && e.post.idle()
+}
+
+// NextWake returns when the engine's earliest timer is due, or zero.
+func (e *Engine) NextWake(ctx context.Context) (time.Time, error) {
+	return e.Store.NextWake(ctx, e.residents.held())
 }
 
 // now never gives the same microsecond twice, so that stored times order waits and messages.

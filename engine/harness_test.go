@@ -45,7 +45,7 @@ func onEach(t *testing.T, text string, test func(r *rig)) {
 }
 
 func (r *rig) open() {
-	s, err := store.Open(r.Context(), r.url)
+	s, err := store.OpenShared(r.Context(), r.url)
 	r.check(err)
 	r.Engine = engine.New(engine.Config{Store: s, Catalog: r.catalog, Tasks: r.erp, SendWithin: 200 * time.Millisecond})
 }
@@ -56,6 +56,7 @@ func (r *rig) stop(grace time.Duration) {
 	if err := r.Drain(ctx); err != nil && grace > 0 {
 		r.Errorf("draining: %v", err)
 	}
+	r.Close()
 	r.check(r.Store.Close())
 }
 

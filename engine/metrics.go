@@ -17,6 +17,7 @@ type metrics struct {
 	started, ended, incidents *prometheus.CounterVec
 	callSeconds               *prometheus.HistogramVec
 	commitSeconds             prometheus.Histogram
+	engines                   prometheus.Gauge
 }
 
 func newMetrics(e *Engine) *metrics {
@@ -34,6 +35,8 @@ func newMetrics(e *Engine) *metrics {
 			}
 			return float64(count)
 		})
+	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "castile_partitions", Help: "Partitions of the instances that this engine holds."},
+		func() float64 { return float64(e.residents.held().Len()) })
 	buckets := prometheus.ExponentialBuckets(0.001, 3, 11)
 	return &metrics{
 		started:   counter("castile_instances_started_total", "Instances started.", "process"),
@@ -41,6 +44,7 @@ func newMetrics(e *Engine) *metrics {
 		incidents: counter("castile_incidents_total", "Incidents opened.", "process", "kind"),
 		callSeconds: with.NewHistogramVec(prometheus.HistogramOpts{Name: "castile_call_seconds", Help: "Attempts to call a service.", Buckets: buckets},
 			[]string{"service", "operation", "outcome"}),
+		engines:       with.NewGauge(prometheus.GaugeOpts{Name: "castile_engines", Help: "Engines that share the database."}),
 		commitSeconds: with.NewHistogram(prometheus.HistogramOpts{Name: "castile_commit_seconds", Help: "Group commits.", Buckets: buckets}),
 	}
 }

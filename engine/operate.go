@@ -96,7 +96,7 @@ func (e *Engine) Resolve(ctx context.Context, incident store.Item, resolve step.
 			sleep(ctx, left+time.Millisecond)
 		}
 	}
-	return e.operate(ctx, incident.Instance, resolve)
+	return e.operate(ctx, &request{Instance: incident.Instance, Resolve: &resolve})
 }
 
 // Work lists open tasks and decisions.
@@ -134,22 +134,24 @@ func (e *Engine) WorkDetail(ctx context.Context, item store.Item) (*WorkDetail, 
 // CompleteWork ends a task or decision.
 func (e *Engine) CompleteWork(ctx context.Context, item store.Item, complete step.CompleteWork) (*Instance, error) {
 	complete.Work = item.Number
-	return e.operate(ctx, item.Instance, complete)
+	return e.operate(ctx, &request{Instance: item.Instance, CompleteWork: &complete})
 }
 
 // Terminate ends an instance at once.
 func (e *Engine) Terminate(ctx context.Context, id string, terminate step.Terminate) (*Instance, error) {
-	return e.operate(ctx, id, terminate)
+	return e.operate(ctx, &request{Instance: id, Terminate: &terminate})
 }
 
 // operate runs a person's command, and returns the instance as that left it.
-func (e *Engine) operate(ctx context.Context, id string, command step.Command) (*Instance, error) {
+func (e *Engine) operate(ctx context.Context, asked *request) (*Instance, error) {
 	if err := cmp.Or(ctx.Err(), e.Health()); err != nil {
 		return nil, err
 	}
-	r, err := e.residents.acquire(id)
-	if err != nil {
+	if r, err := e.residents.acquire(asked.Instance); err == nil {
+		return (&turn{Engine: e, r: r}).runAndDescribe(ctx, asked.command())
+	}
+	if err := e.forward(ctx, partitionOf(asked.Instance), asked); err != nil {
 		return nil, err
 	}
-	return (&turn{Engine: e, r: r}).runAndDescribe(ctx, command)
+	return e.Instance(ctx, asked.Instance)
 }

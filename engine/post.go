@@ -125,11 +125,12 @@ type post struct {
 
 	mu       sync.Mutex
 	unsorted map[store.Address]struct{}
+	all      bool // any address may be worth a look
 	sorting  bool
 }
 
 func newPost() *post {
-	return &post{arrived: make(chan struct{}, 1), unsorted: map[store.Address]struct{}{}, sorting: true}
+	return &post{arrived: make(chan struct{}, 1), unsorted: map[store.Address]struct{}{}}
 }
 
 func (p *post) check(addresses ...store.Address) {
@@ -144,17 +145,24 @@ func (p *post) check(addresses ...store.Address) {
 	nudge(p.arrived)
 }
 
-// take returns the addresses to look at. The post is not idle until a take returns none.
-func (p *post) take() []store.Address {
+func (p *post) rescan() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	addresses := slices.Collect(maps.Keys(p.unsorted))
-	p.unsorted, p.sorting = map[store.Address]struct{}{}, len(addresses) > 0
-	return addresses
+	p.all = true
+	nudge(p.arrived)
+}
+
+// take returns the addresses to look at. The post is not idle until a take returns none.
+func (p *post) take() (addresses []store.Address, all bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	addresses, all = slices.Collect(maps.Keys(p.unsorted)), p.all
+	p.unsorted, p.all, p.sorting = map[store.Address]struct{}{}, false, all || len(addresses) > 0
+	return addresses, all
 }
 
 func (p *post) idle() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return !p.sorting && len(p.unsorted) == 0
+	return !p.sorting && !p.all && len(p.unsorted) == 0
 }

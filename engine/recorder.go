@@ -46,15 +46,11 @@ type Router interface {
 // Settle reports what became of a dispatched call, and returns once that is durable. A repeat is ignored.
 // An outcome of task.Lapsed has the call routed afresh. Any engine takes it for any instance.
 func (e *Engine) Settle(ctx context.Context, instance string, settle step.Settle) error {
-	if err := e.command(ctx, instance, settle, nil); !rejectedAs(err, step.Gone) {
+	if err := e.send(ctx, &request{Instance: instance, Settle: &settle}); !rejectedAs(err, step.Gone) {
 		return err
 	}
 	return nil
 }
-
-// Leads reports whether this is, for now, the one engine that does the chores which need doing only once.
-// During a takeover two may briefly think so, so a chore must bear being done twice.
-func (e *Engine) Leads() bool { return true }
 
 func (t *turn) record() (writes []func(*store.Batch)) {
 	if len(t.Recorders) == 0 {

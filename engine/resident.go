@@ -13,8 +13,9 @@ import (
 // A resident is an instance in memory. Its lock makes one command at a time its owner.
 // It stays while it is pinned: by a command not yet durable, a call, or a caller who waits for its end.
 type resident struct {
-	id   string
-	pins int // guarded by residents.mu
+	id     string
+	tenure *tenure
+	pins   int // guarded by residents.mu
 
 	mu      sync.Mutex
 	state   *step.State    // nil until loaded
@@ -25,67 +26,6 @@ type resident struct {
 	waiters []chan<- settled
 	// trace is nil unless it is whole and short; otherwise the history has it.
 	trace []TraceEntry
-}
-
-type residents struct {
-	mu     sync.Mutex
-	byID   map[string]*resident
-	empty  sync.Cond
-	closed bool
-}
-
-func (rs *residents) init() {
-	rs.byID = map[string]*resident{}
-	rs.empty.L = &rs.mu
-}
-
-// acquire pins an instance's one resident, which may have yet to be loaded.
-func (rs *residents) acquire(id string) (*resident, error) {
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	if rs.closed {
-		return nil, unavailable("it is shutting down")
-	}
-	r := rs.byID[id]
-	if r == nil {
-		r = &resident{id: id}
-		rs.byID[id] = r
-	}
-	r.pins++
-	return r, nil
-}
-
-// pin adds a pin to a resident on which the caller has one.
-func (rs *residents) pin(r *resident) {
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	r.pins++
-}
-
-func (rs *residents) release(r *resident) {
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	if r.pins--; r.pins == 0 {
-		delete(rs.byID, r.id)
-		if len(rs.byID) == 0 {
-			rs.empty.Broadcast()
-		}
-	}
-}
-
-func (rs *residents) count() int {
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	return len(rs.byID)
-}
-
-func (rs *residents) closeWhenEmpty() {
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	for len(rs.byID) > 0 {
-		rs.empty.Wait()
-	}
-	rs.closed = true
 }
 
 // load gives a locked resident its state. It reports whether the state has calls that nobody is making.

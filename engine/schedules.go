@@ -13,7 +13,32 @@ import (
 )
 
 // startScheduled fires the timer start events that are due, and returns when the next one is.
-func (e *Engine) startScheduled(ctx context.Context) (next time.Time, err error) {
+func (e *Engine) startScheduled(context.Context) (next time.Time, err error) {
+	if e.Store.Shared() {
+		// Another engine may take a deployment, or the lead.
+		defer func() { next = earlier(next, time.Now().Add(rescheduleEvery)) }()
+	}
+	err = e.asLeader(func(ctx context.Context) (err error) {
+		next, err = e.advanceSchedules(ctx)
+		return err
+	})
+	if isElsewhere(err) {
+		err = nil
+	}
+	return next, err
+}
+
+const rescheduleEvery = 5 * time.Second
+
+// earlier takes the zero time for never.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func (e *Engine) advanceSchedules(ctx context.Context) (next time.Time, err error) {
 	known, err := e.Store.Schedules(ctx)
 	if err != nil {
 		return next, err
@@ -27,9 +52,7 @@ func (e *Engine) startScheduled(ctx context.Context) (next time.Time, err error)
 			if err = e.tolerate(deployed.Process.ID, err); err != nil {
 				return next, err
 			}
-			if !due.IsZero() && (next.IsZero() || due.Before(next)) {
-				next = due
-			}
+			next = earlier(next, due)
 		}
 	}
 	return next, nil
@@ -54,9 +77,6 @@ func (e *Engine) advanceSchedule(ctx context.Context, deployed Deployed, node *m
 	}
 	for ; err == nil && !due.IsZero() && !due.After(now); due, err = nextFiring(timer, s) {
 		s.Fired, s.LastAt = s.Fired+1, due
-	}
-	if err := e.admit(); err != nil {
-		return due, err
 	}
 	_, err = e.start(ctx, store.Instance{Version: deployed.Version}, step.Start{Process: s.Process, Event: node.ID}, save)
 	return due, err

@@ -6,8 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/google/uuid"
-
 	"castile/engine/step"
 	"castile/finding"
 	"castile/internal/store"
@@ -43,10 +41,13 @@ func (e *Engine) Start(ctx context.Context, request Request) (*Instance, error) 
 	if request.Key != "" {
 		return e.startOnce(ctx, origin, start)
 	}
-	if err := e.admit(); err != nil {
-		return nil, err
+	instance, err := e.start(ctx, origin, start, nil)
+	if !isElsewhere(err) {
+		return instance, err
 	}
-	return e.start(ctx, origin, start, nil)
+	// This engine holds no partition yet. The key keeps the other from starting it twice.
+	origin.RequestKey = newID()
+	return e.startOnce(ctx, origin, start)
 }
 
 func (e *Engine) deployed(process string) (Deployed, error) {
@@ -59,27 +60,50 @@ func (e *Engine) deployed(process string) (Deployed, error) {
 }
 
 func (e *Engine) admit() error {
-	if e.residents.count() >= e.MaxActive {
+	if e.residents.count() > e.MaxActive {
 		return unavailable("too many instances are waiting for their services")
 	}
 	return e.Health()
 }
 
-// startOnce starts an instance unless its request key has been used.
+// startOnce starts an instance unless its request key has been used. The key decides which engine does.
 func (e *Engine) startOnce(ctx context.Context, origin store.Instance, start step.Start) (*Instance, error) {
-	return once(ctx, e, "start\x00"+start.Process+"\x00"+origin.StartedBy+"\x00"+origin.RequestKey, func(ctx context.Context) (*Instance, error) {
-		id, err := e.Requested(ctx, start.Process, origin.StartedBy, origin.RequestKey)
-		if err == nil {
-			return e.Instance(ctx, id)
-		}
-		if !errors.Is(err, ErrNotFound) {
+	instance, err := e.startOnceHere(ctx, origin, start)
+	if !isElsewhere(err) {
+		return instance, err
+	}
+	if err := e.forward(ctx, partitionFor(keyOf(origin, start)), &request{Start: &start, Origin: origin}); err != nil {
+		return nil, err
+	}
+	return e.requested(ctx, origin, start)
+}
+
+func keyOf(origin store.Instance, start step.Start) string {
+	return start.Process + "\x00" + origin.StartedBy + "\x00" + origin.RequestKey
+}
+
+func (e *Engine) startOnceHere(ctx context.Context, origin store.Instance, start step.Start) (*Instance, error) {
+	key := keyOf(origin, start)
+	return once(ctx, e, key, func(ctx context.Context) (*Instance, error) {
+		// The pin comes first, so that no other engine can use the key after it has been looked for.
+		r, err := e.residents.acquire(newIDIn(partitionFor(key)))
+		if err != nil {
 			return nil, err
 		}
-		if err := e.admit(); err != nil {
-			return nil, err
+		defer e.residents.release(r)
+		if instance, err := e.requested(ctx, origin, start); !errors.Is(err, ErrNotFound) {
+			return instance, err
 		}
-		return e.start(ctx, origin, start, nil)
+		return e.startIn(ctx, r, origin, start, nil)
 	})
+}
+
+func (e *Engine) requested(ctx context.Context, origin store.Instance, start step.Start) (*Instance, error) {
+	id, err := e.Requested(ctx, start.Process, origin.StartedBy, origin.RequestKey)
+	if err != nil {
+		return nil, err
+	}
+	return e.Instance(ctx, id)
 }
 
 // Requested returns the id of the instance that a user started with a request key.
@@ -106,14 +130,21 @@ func once[T any](ctx context.Context, e *Engine, key string, run func(context.Co
 }
 
 func (e *Engine) start(ctx context.Context, origin store.Instance, start step.Start, also func(*store.Batch)) (*Instance, error) {
-	r, err := e.residents.acquire(newID())
+	r, err := e.residents.acquireNew()
 	if err != nil {
 		return nil, err
 	}
-	origin.ID, origin.Process, origin.CreatedAt = r.id, start.Process, e.now()
-	r.row, r.state, r.trace = origin, step.New(e.Catalog, origin.Version, r.id, e.Limits), []TraceEntry{}
-	return (&turn{Engine: e, r: r, also: also}).runAndDescribe(ctx, start)
+	defer e.residents.release(r)
+	return e.startIn(ctx, r, origin, start, also)
 }
 
-// newID gives ids that sort by age, so that the store's indexes grow at one end.
-func newID() string { return uuid.Must(uuid.NewV7()).String() }
+// startIn begins an instance in a new resident that the caller has pinned.
+func (e *Engine) startIn(ctx context.Context, r *resident, origin store.Instance, start step.Start, also func(*store.Batch)) (*Instance, error) {
+	if err := e.admit(); err != nil {
+		return nil, err
+	}
+	origin.ID, origin.Partition, origin.Process, origin.CreatedAt = r.id, partitionOf(r.id), start.Process, e.now()
+	r.row, r.state, r.trace = origin, step.New(e.Catalog, origin.Version, r.id, e.Limits), []TraceEntry{}
+	e.residents.pin(r)
+	return (&turn{Engine: e, r: r, also: also}).runAndDescribe(ctx, start)
+}

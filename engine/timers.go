@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"castile/engine/step"
@@ -17,26 +18,27 @@ const (
 // wakeDue fires one page of due timers, and returns when to look again.
 func (e *Engine) wakeDue(ctx context.Context) (time.Time, error) {
 	now := time.Now()
-	due, err := e.Store.DueToWake(ctx, now, timerPage)
+	due, err := e.Store.DueToWake(ctx, e.residents.held(), now, timerPage)
 	if err != nil {
 		return time.Time{}, err
 	}
 	if len(due) == 0 {
-		return e.Store.NextWake(ctx)
+		return e.NextWake(ctx)
 	}
-	return now, each(due, func(row store.Instance) error {
-		err := e.command(ctx, row.ID, step.Wake{}, nil)
-		if err == nil || rejectedAs(err, step.Gone) {
-			return nil
-		}
-		if err := e.tolerate(row.ID, err); err != nil {
-			return err
-		}
-		return e.postpone(row)
-	})
+	return now, each(due, func(row store.Instance) error { return e.tolerate(row.ID, e.wake(ctx, row)) })
 }
 
-func (e *Engine) postpone(row store.Instance) error {
+func (e *Engine) wake(ctx context.Context, row store.Instance) error {
+	r, err := e.residents.acquire(row.ID)
+	if err != nil {
+		return err
+	}
+	defer e.residents.release(r)
+	e.residents.pin(r)
+	err = (&turn{Engine: e, r: r}).run(ctx, step.Wake{})
+	if err == nil || errors.Is(err, ErrUnavailable) || ctx.Err() != nil {
+		return err
+	}
 	row.WakeAt = time.Now().Add(brokenPause)
-	return e.committer.Submit(func(batch *store.Batch) { batch.PutInstance(&row) }).Wait()
+	return errors.Join(err, e.committer.Submit(func(batch *store.Batch) { batch.PutInstance(&row) }).Wait())
 }

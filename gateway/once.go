@@ -36,6 +36,7 @@ func RunOnce(ctx context.Context, p *project.Project, request engine.Request, lo
 	defer deployed.Close()
 
 	e := engine.New(engine.Config{Store: s, Catalog: deployed, Tasks: deployed.Tasks(), IgnoreSchedules: true})
+	defer e.Close()
 	instance, err := e.Start(ctx, request)
 	for done := err != nil; !done && ctx.Err() == nil; time.Sleep(oncePoll) {
 		done, err = atRest(context.WithoutCancel(ctx), e, longestWait)
@@ -52,7 +53,7 @@ func atRest(ctx context.Context, e *engine.Engine, longestWait time.Duration) (b
 	if !e.Quiet() {
 		return false, nil
 	}
-	wake, err := e.Store.NextWake(ctx)
+	wake, err := e.NextWake(ctx)
 	if err != nil {
 		return true, err
 	}

@@ -74,7 +74,7 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 // open does whatever can fail before it makes up a password or starts the engine.
 func (s *Server) open(ctx context.Context) (err error) {
 	c := s.config
-	if s.store, err = store.Open(ctx, c.Database); err != nil {
+	if s.store, err = store.OpenShared(ctx, c.Database); err != nil {
 		return err
 	}
 	if s.listener, err = net.Listen("tcp", c.Listen); err != nil {
@@ -97,6 +97,21 @@ func (s *Server) open(ctx context.Context) (err error) {
 	s.registerMetrics()
 	s.engine = engine.New(settings)
 	return nil
+}
+
+// Run opens and serves until ctx ends. A server that the other engines took for dead starts afresh and joins them again.
+func Run(ctx context.Context, config Config, opened func(*Server)) error {
+	for {
+		s, err := Open(ctx, config)
+		if err != nil {
+			return err
+		}
+		opened(s)
+		if err := s.Serve(ctx); !errors.Is(err, store.ErrFenced) || ctx.Err() != nil {
+			return err
+		}
+		s.config.Log.Warn("the other engines took over while this one was stalled; joining them again")
+	}
 }
 
 // Engine returns the server's engine, for a program that embeds it.
@@ -137,6 +152,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	err = errors.Join(err, s.engine.Drain(draining))
 	stopWorking()
 	background.Wait()
+	s.engine.Close()
 	leaving, cancel := context.WithTimeout(context.Background(), drainGrace)
 	defer cancel()
 	if web.Shutdown(leaving) != nil {

@@ -52,15 +52,12 @@ func (c *serveVerb) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	server, err := gateway.Open(ctx, config)
-	if err != nil {
-		return err
-	}
-	if server.GeneratedPassword != "" {
-		fmt.Printf("Sign in as admin. This is shown once; password: %s\n", server.GeneratedPassword)
-	}
-	config.Log.Info("serving", "url", server.URL)
-	return server.Serve(ctx)
+	return gateway.Run(ctx, config, func(server *gateway.Server) {
+		if server.GeneratedPassword != "" {
+			fmt.Printf("Sign in as admin. This is shown once; password: %s\n", server.GeneratedPassword)
+		}
+		config.Log.Info("serving", "url", server.URL)
+	})
 }
 
 func (c *serveVerb) config() (config gateway.Config, err error) {

@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// ErrFenced means that another server has opened the database since, so this one can write no more.
-var ErrFenced = errors.New("another castile server has taken over the database")
+// ErrFenced means that this server was taken for dead and evicted, so it can write no more.
+var ErrFenced = errors.New("another castile server has taken over from this one")
 
 // A bulk is a statement that takes any number of rows of one width in the place of its ? mark.
 type bulk struct {
@@ -59,6 +59,9 @@ func (b *Batch) add(kind int, row ...any) {
 // commit writes the batch in one transaction. After an error, whether it was written is unknown,
 // and the only safe move is to call commit again with the same batch: it is then written exactly once.
 func (s *Store) commit(ctx context.Context, b *Batch) error {
+	if !s.joined.Load() {
+		return errors.New("this server has yet to join the database")
+	}
 	chunks, err := s.prepare(ctx, b)
 	if err != nil {
 		return err
@@ -82,19 +85,20 @@ func (s *Store) commit(ctx context.Context, b *Batch) error {
 
 // claimBatch reports false, with no error, for a batch that an earlier try did commit.
 func (s *Store) claimBatch(ctx context.Context, tx *sql.Tx) (fresh bool, err error) {
-	claim, err := tx.StmtContext(ctx, s.statements[claimKey]).ExecContext(ctx, s.epoch, s.batch)
+	claim, err := tx.StmtContext(ctx, s.statements[claimKey]).ExecContext(ctx, s.id, s.batch)
 	if err != nil {
 		return false, err
 	}
 	if claimed, err := claim.RowsAffected(); claimed == 1 || err != nil {
 		return err == nil, err
 	}
-	var epoch, batch int64
-	if err := tx.QueryRowContext(ctx, `SELECT epoch, batch FROM writer`).Scan(&epoch, &batch); err != nil {
-		return false, err
-	}
-	if epoch != s.epoch {
+	var batch int64
+	err = tx.QueryRowContext(ctx, `SELECT batch FROM writers WHERE id = $1`, s.id).Scan(&batch)
+	if errors.Is(err, sql.ErrNoRows) {
 		return false, ErrFenced
+	}
+	if err != nil {
+		return false, err
 	}
 	if batch != s.batch+1 {
 		return false, fmt.Errorf("%w: it holds batch %d, and this server wrote %d", ErrFenced, batch, s.batch)
@@ -139,7 +143,7 @@ func (s *Store) statement(ctx context.Context, key statementKey) (*sql.Stmt, err
 	if statement, ok := s.statements[key]; ok {
 		return statement, nil
 	}
-	text := `UPDATE writer SET batch = batch + 1 WHERE epoch = $1 AND batch = $2`
+	text := `UPDATE writers SET batch = batch + 1 WHERE id = $1 AND batch = $2`
 	if key != claimKey {
 		text = bulks[key.kind].forRows(key.rows)
 	}

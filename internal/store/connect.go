@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"time"
@@ -43,8 +42,9 @@ func (s *Store) connectSQLite(ctx context.Context, path string) (err error) {
 
 func (s *Store) connectPostgres(ctx context.Context, url string) (err error) {
 	s.writes, err = openPostgres(url, silenceTimeout, func(config *pq.Config) {
-		config.BinaryParameters = true
-		config.Options += " -c enable_seqscan=off" // a plan made while a table was empty must not scan it once it is full
+		config.BinaryParameters, config.ApplicationName = true, sessionName(s.id)
+		config.Options += " -c idle_in_transaction_session_timeout=30s" // frees the locks of a connection that broke unseen
+		config.Options += " -c enable_seqscan=off"                      // a plan made while a table was empty must not scan it once it is full
 	})
 	if err != nil {
 		return err
@@ -52,10 +52,9 @@ func (s *Store) connectPostgres(ctx context.Context, url string) (err error) {
 	if s.reads, err = openPostgres(url, silenceTimeout, nil); err != nil {
 		return err
 	}
-	// The lock lasts as long as this connection. Should that break, the epoch still keeps two writers apart.
-	holder, err := s.reads.Conn(ctx)
-	if err != nil {
-		return fmt.Errorf("cannot connect: %w", err)
+	s.session = &session{db: s.reads, writer: s.id, shared: s.shared}
+	if err := s.session.keep(ctx); err != nil {
+		return err
 	}
 	if url, err = postgresURL(url); err != nil {
 		return err
@@ -64,13 +63,9 @@ func (s *Store) connectPostgres(ctx context.Context, url string) (err error) {
 	go s.listen(pq.NewListener(url, time.Second, rereadEvery, nil), closed)
 	s.unlock = func() error {
 		close(closed)
-		_ = holder.Close()
 		return nil
 	}
-	return await(ctx, func() (locked bool, err error) {
-		err = holder.QueryRowContext(ctx, `SELECT pg_try_advisory_lock(hashtext('castile.' || current_schema()))`).Scan(&locked)
-		return locked, err
-	})
+	return nil
 }
 
 func await(ctx context.Context, tryLock func() (bool, error)) error {

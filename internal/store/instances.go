@@ -9,6 +9,7 @@ import (
 // An Instance is what can be known of one without reading its steps.
 type Instance struct {
 	ID, Process string
+	Partition   int
 	Version     int64
 	Status      string
 	Busy        bool      // it has calls to make, so it must be loaded after a restart
@@ -20,14 +21,14 @@ type Instance struct {
 	ChangedAt   time.Time
 }
 
-const instanceColumns = `id, process, version, status, busy, wake_at, started_by, parent, created_at, changed_at`
+const instanceColumns = `id, part, process, version, status, busy, wake_at, started_by, parent, created_at, changed_at`
 
 func (i *Instance) columns() []any {
-	return []any{&i.ID, &i.Process, &i.Version, &i.Status, &i.Busy, timeColumn{&i.WakeAt}, &i.StartedBy, &i.Parent,
+	return []any{&i.ID, &i.Partition, &i.Process, &i.Version, &i.Status, &i.Busy, timeColumn{&i.WakeAt}, &i.StartedBy, &i.Parent,
 		timeColumn{&i.CreatedAt}, timeColumn{&i.ChangedAt}}
 }
 
-var putInstance = newBulk(11, `INSERT INTO instances (id, process, version, status, busy, wake_at, request_key, started_by, parent, created_at, changed_at)
+var putInstance = newBulk(12, `INSERT INTO instances (id, part, process, version, status, busy, wake_at, request_key, started_by, parent, created_at, changed_at)
 	VALUES ? ON CONFLICT (id) DO UPDATE
 	SET status = excluded.status, busy = excluded.busy, wake_at = excluded.wake_at, changed_at = excluded.changed_at`)
 
@@ -37,7 +38,7 @@ func (b *Batch) PutInstance(i *Instance) {
 	if i.RequestKey != "" {
 		key = indexKey(i.RequestKey)
 	}
-	row := []any{i.ID, i.Process, i.Version, i.Status, i.Busy, micros(i.WakeAt), key, i.StartedBy, i.Parent,
+	row := []any{i.ID, i.Partition, i.Process, i.Version, i.Status, i.Busy, micros(i.WakeAt), key, i.StartedBy, i.Parent,
 		micros(i.CreatedAt), micros(i.ChangedAt)}
 	if at, ok := b.instanceAt[i.ID]; ok {
 		copy(b.args[putInstance][at:], row)
@@ -85,18 +86,19 @@ func (s *Store) Instances(ctx context.Context, want InstanceFilter) ([]Instance,
 }
 
 // BusyInstances returns the ids, after the given one, of instances that have calls to make.
-func (s *Store) BusyInstances(ctx context.Context, after string, limit int) ([]string, error) {
-	return query(ctx, s, itself[string], `SELECT id FROM instances WHERE busy AND id > $1 ORDER BY id LIMIT $2`, after, limit)
+func (s *Store) BusyInstances(ctx context.Context, in Partitions, after string, limit int) ([]string, error) {
+	return query(ctx, s, itself[string],
+		`SELECT id FROM instances WHERE busy AND id > $1 AND `+inPartitions(2)+` ORDER BY id LIMIT $3`, after, in, limit)
 }
 
 // NextWake returns the time of the earliest timer, or zero.
-func (s *Store) NextWake(ctx context.Context) (time.Time, error) {
+func (s *Store) NextWake(ctx context.Context, in Partitions) (time.Time, error) {
 	return queryOne(ctx, s, func(at *time.Time) []any { return []any{timeColumn{at}} },
-		`SELECT min(wake_at) FROM instances WHERE wake_at IS NOT NULL`)
+		`SELECT (SELECT wake_at FROM instances WHERE wake_at IS NOT NULL AND `+inPartitions(1)+` ORDER BY wake_at LIMIT 1)`, in)
 }
 
 // DueToWake returns the instances whose timers have been due longest.
-func (s *Store) DueToWake(ctx context.Context, now time.Time, limit int) ([]Instance, error) {
+func (s *Store) DueToWake(ctx context.Context, in Partitions, now time.Time, limit int) ([]Instance, error) {
 	return query(ctx, s, (*Instance).columns,
-		`SELECT `+instanceColumns+` FROM instances WHERE wake_at <= $1 ORDER BY wake_at LIMIT $2`, micros(now), limit)
+		`SELECT `+instanceColumns+` FROM instances WHERE wake_at <= $1 AND `+inPartitions(2)+` ORDER BY wake_at LIMIT $3`, micros(now), in, limit)
 }

@@ -6,8 +6,10 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -16,22 +18,34 @@ var ErrNotFound = errors.New("not found")
 
 const readConnections = 8
 
-// A Store is an open, migrated database that no other server is using.
+// A Store is an open, migrated database.
 type Store struct {
-	postgres bool
+	postgres, shared bool
+	id               int64 // as a Writer
+	joined           atomic.Bool
+	session          *session // on PostgreSQL
 	// writes has one connection, so transactions queue here and never fail on each other's locks.
 	writes, reads *sql.DB
 	unlock        func() error
 	watchers      watchers
 
 	// Only commit uses these, and it has one caller at a time.
-	epoch, batch int64
-	statements   map[statementKey]*sql.Stmt
+	batch      int64
+	statements map[statementKey]*sql.Stmt
 }
 
-// Open opens a SQLite file or a postgres:// URL, creating and migrating its tables.
+// Open opens a SQLite file or a postgres:// URL for this server alone, creating and migrating its tables.
 func Open(ctx context.Context, location string) (*Store, error) {
-	s := &Store{postgres: IsPostgres(location), statements: map[statementKey]*sql.Stmt{}}
+	return newStore(ctx, location, false)
+}
+
+// OpenShared is Open, but lets other engines use a PostgreSQL database too. It commits no batch before Writers is called.
+func OpenShared(ctx context.Context, location string) (*Store, error) {
+	return newStore(ctx, location, IsPostgres(location))
+}
+
+func newStore(ctx context.Context, location string, shared bool) (*Store, error) {
+	s := &Store{postgres: IsPostgres(location), shared: shared, id: rand.Int64(), statements: map[statementKey]*sql.Stmt{}}
 	if err := s.open(ctx, location); err != nil {
 		_ = s.Close()
 		return nil, fmt.Errorf("database %s: %w", Describe(location), err)
@@ -63,17 +77,22 @@ func (s *Store) open(ctx context.Context, location string) error {
 	s.reads.SetMaxOpenConns(readConnections)
 	s.reads.SetMaxIdleConns(readConnections)
 	s.reads.SetConnMaxIdleTime(time.Minute)
-	if err := s.migrate(ctx); err != nil {
+	migrate := func() error { return s.migrate(ctx) }
+	if s.shared {
+		return s.session.alone(ctx, migrate)
+	}
+	if err := migrate(); err != nil {
 		return err
 	}
-	return s.transact(ctx, func(tx *sql.Tx) error {
-		return tx.QueryRowContext(ctx, `UPDATE writer SET epoch = epoch + 1, batch = 0 RETURNING epoch`).Scan(&s.epoch)
-	})
+	return s.join(ctx)
 }
 
 // Close closes the database and lets another server open it.
 func (s *Store) Close() error {
 	var err error
+	if s.session != nil {
+		s.session.close()
+	}
 	for _, db := range []*sql.DB{s.reads, s.writes} {
 		if db != nil {
 			err = errors.Join(err, db.Close())

@@ -68,10 +68,11 @@ func TestInstancesAreFoundByWhatTheEngineAsks(t *testing.T) {
 			b.PutInstance(sleeping)
 			b.PutInstance(keyed)
 		})
-		expect(t, []string{"a"})(s.BusyInstances(ctx, "", 10))
-		expect(t, sleeping.WakeAt)(s.NextWake(ctx))
-		expect(t, []Instance(nil))(s.DueToWake(ctx, noon, 10))
-		expect(t, []Instance{*sleeping})(s.DueToWake(ctx, sleeping.WakeAt, 10))
+		expect(t, []string{"a"})(s.BusyInstances(ctx, Only(0), "", 10))
+		expect(t, sleeping.WakeAt)(s.NextWake(ctx, Only(0)))
+		expect(t, time.Time{})(s.NextWake(ctx, Only(31)))
+		expect(t, []Instance(nil))(s.DueToWake(ctx, Only(0), noon, 10))
+		expect(t, []Instance{*sleeping})(s.DueToWake(ctx, Only(0), sleeping.WakeAt, 10))
 		expect(t, []Instance{*sleeping})(s.Instances(ctx, InstanceFilter{Status: "waiting", Limit: 10}))
 		expect(t, []Instance{*sleeping, *busy})(s.Instances(ctx, InstanceFilter{Before: "c", Limit: 10}))
 		expect(t, "c")(s.Requested(ctx, "order", "ann", keyed.RequestKey))
@@ -80,7 +81,7 @@ func TestInstancesAreFoundByWhatTheEngineAsks(t *testing.T) {
 		}
 
 		commit(t, s, func(b *Batch) { b.PutInstance(instance("a", "completed")) })
-		expect(t, []string(nil))(s.BusyInstances(ctx, "", 10))
+		expect(t, []string(nil))(s.BusyInstances(ctx, Only(0), "", 10))
 	})
 }
 
@@ -148,7 +149,7 @@ func TestASecondServerIsRefusedAndAReplacedOneFenced(t *testing.T) {
 		if _, err := Open(t.Context(), url); !errors.Is(err, ErrInUse) {
 			t.Fatalf("a second Open gave %v, want ErrInUse", err)
 		}
-		if err := first.exec(t.Context(), `UPDATE writer SET epoch = epoch + 1`); err != nil {
+		if err := first.Leave(t.Context()); err != nil {
 			t.Fatal(err)
 		}
 		if err := first.commit(t.Context(), &Batch{}); !errors.Is(err, ErrFenced) {

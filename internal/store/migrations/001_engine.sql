@@ -2,11 +2,31 @@
 -- Keys sort by byte, which is fast and survives a change of the operating system's locales.
 
 -- +goose Up
-CREATE TABLE writer (
-    epoch BIGINT NOT NULL,
+CREATE TABLE writers (
+    id    BIGINT PRIMARY KEY,
     batch BIGINT NOT NULL
 );
-INSERT INTO writer VALUES (0, 0);
+
+CREATE TABLE partitions (
+    part  INTEGER PRIMARY KEY,
+    owner BIGINT REFERENCES writers ON DELETE SET NULL
+);
+WITH RECURSIVE numbers (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers WHERE n < 31)
+INSERT INTO partitions (part) SELECT n FROM numbers;
+
+CREATE TABLE forwards (
+    id        TEXT COLLATE "C" PRIMARY KEY,
+    requester BIGINT NOT NULL,
+    part      INTEGER NOT NULL,
+    consumes  BOOLEAN NOT NULL,
+    body      BYTEA NOT NULL
+);
+
+CREATE TABLE answers (
+    id        TEXT COLLATE "C" PRIMARY KEY,
+    requester BIGINT NOT NULL,
+    body      BYTEA NOT NULL
+);
 
 CREATE TABLE versions (
     version     BIGINT PRIMARY KEY,
@@ -36,6 +56,7 @@ CREATE TABLE users (
 
 CREATE TABLE instances (
     id          TEXT COLLATE "C" PRIMARY KEY,
+    part        INTEGER NOT NULL,
     process     TEXT COLLATE "C" NOT NULL,
     version     BIGINT NOT NULL,
     status      TEXT COLLATE "C" NOT NULL,

@@ -1,0 +1,144 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"castile/internal/store"
+)
+
+const (
+	leaseTopic = "leases"
+	// beatsPerLease is how often an engine shows signs of life within the time that the others allow it.
+	beatsPerLease = 10
+)
+
+// A landlord keeps an engine's share of the partitions: it takes free ones, gives up those beyond a fair share,
+// and evicts engines that have stopped. It compares no clocks, only counts its own looks at the others.
+type landlord struct {
+	*Engine
+	seen map[int64]sighting
+}
+
+type sighting struct {
+	batch int64
+	since time.Time
+}
+
+// lease takes the first partitions before it returns, if it can.
+func (e *Engine) lease() {
+	ctx, cancel := context.WithCancel(context.Background())
+	l := &landlord{Engine: e}
+	l.look(ctx)
+	e.Store.Announce(ctx, leaseTopic)
+	e.endLeases = cancel
+	if e.Store.Shared() || e.residents.held() == 0 {
+		go l.run(ctx)
+	}
+}
+
+func (l *landlord) run(ctx context.Context) {
+	changed := l.Store.Watch(leaseTopic)
+	beat := time.NewTicker(l.Lease / beatsPerLease)
+	defer beat.Stop()
+	for {
+		select {
+		case <-beat.C:
+		case <-changed:
+		case <-ctx.Done():
+			return
+		}
+		l.look(ctx)
+	}
+}
+
+func (l *landlord) look(ctx context.Context) {
+	err := l.review(ctx)
+	if errors.Is(err, store.ErrFenced) {
+		l.committer.Submit(func(*store.Batch) {}) // it fails, and that stops the engine
+	} else if err != nil && ctx.Err() == nil {
+		l.Log.Error("the database failed to renew the leases", "error", err)
+		// An outage silences the others too, so it is not held against them.
+		for id := range l.seen {
+			l.seen[id] = sighting{batch: -1}
+		}
+	}
+}
+
+func (l *landlord) review(ctx context.Context) error {
+	began := time.Now()
+	writers, err := l.Store.Writers(ctx)
+	if err != nil {
+		return err
+	}
+	if time.Since(began) > l.Lease/2 {
+		return errors.New("it answered too slowly to judge the other engines by")
+	}
+	if len(writers) > 1 {
+		l.committer.Submit(func(*store.Batch) {})
+	}
+	rank := slices.IndexFunc(writers, func(w store.Writer) bool { return w.ID == l.Store.Writer() })
+	quota := (store.PartitionCount + len(writers) - 1 - rank) / len(writers)
+	holds, free := writers[rank].Holds, store.Partitions(1<<store.PartitionCount-1)
+	for _, w := range writers {
+		free &^= w.Holds
+	}
+	opened, idle := l.residents.adjust(l.accepting, holds, quota)
+	l.takeUp(opened)
+	l.metrics.engines.Set(float64(len(writers)))
+
+	switch silent, gone := l.survey(writers); {
+	case gone:
+		// It may have died between a commit and telling the leader of it.
+		l.post.rescan()
+		err = l.Store.DropUnwantedAnswers(ctx)
+	case silent != nil:
+		l.Log.Warn("another engine has stopped; taking over its instances", "partitions", silent.Holds.Len())
+		err = l.Store.Evict(ctx, *silent)
+	case idle != 0:
+		err = l.Store.Release(ctx, idle)
+	case free != 0 && holds.Len() < quota && l.accepting.Err() == nil:
+		err = l.Store.Claim(ctx, free.Lowest(quota-holds.Len()))
+	default:
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	l.Store.Announce(ctx, leaseTopic)
+	return l.review(ctx)
+}
+
+// survey returns an engine that has been silent for a whole lease, if any, and whether one has gone since the last survey.
+func (l *landlord) survey(writers []store.Writer) (silent *store.Writer, gone bool) {
+	now, before := time.Now(), l.seen
+	l.seen = make(map[int64]sighting, len(writers))
+	for i, w := range writers {
+		last, known := before[w.ID]
+		delete(before, w.ID)
+		if !known || last.batch != w.Batch {
+			last = sighting{w.Batch, now}
+		}
+		l.seen[w.ID] = last
+		if w.ID != l.Store.Writer() && now.Sub(last.since) >= l.Lease {
+			silent = &writers[i]
+		}
+	}
+	return silent, len(before) > 0
+}
+
+// takeUp goes on with whatever the last holder of some partitions left unfinished.
+func (e *Engine) takeUp(opened store.Partitions) {
+	if opened == 0 {
+		return
+	}
+	go e.recoverCalls(opened)
+	e.timers.ringBy(time.Now())
+	nudge(e.forwarding.taken)
+	if opened.Has(leadPartition) {
+		e.post.rescan()
+		e.schedules.ringBy(time.Now())
+	}
+}
