@@ -277,7 +277,7 @@ func (c *compiler) guarded(s *ast.TryStatement) node {
 			c.declareAll(s.Catch.Parameter, false)
 			handler = block{c.bind(s.Catch.Parameter, local{variable: n.caught})}
 		}
-		n.handler = append(handler, c.statement(s.Catch.Body))
+		n.handler = block{handler, c.statement(s.Catch.Body)}
 	}
 	return n
 }

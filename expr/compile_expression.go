@@ -209,7 +209,7 @@ func (c *compiler) assignment(e *ast.AssignExpression) node {
 	if e.Operator == token.ASSIGN {
 		return n
 	}
-	if shortCircuit, ok := combine(e.Operator, target, n).(*logical); ok {
+	if shortCircuit, ok := combine(e.Operator, repeated{target}, n).(*logical); ok {
 		return shortCircuit
 	}
 	n.operator = operators[e.Operator]

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -107,9 +108,9 @@ func (m *machine) export(v value.Value) value.Value {
 func (m *machine) lookup(name string) (value.Value, bool) {
 	for _, members := range [...][]value.Member{m.writes, m.bound} {
 		m.step(len(members) / 16)
-		for i := len(members) - 1; i >= 0; i-- {
-			if members[i].Key == name {
-				return members[i].Value, true
+		for _, member := range slices.Backward(members) {
+			if member.Key == name {
+				return member.Value, true
 			}
 		}
 	}

@@ -214,6 +214,11 @@ func (n chain) eval(m *machine) value.Value {
 	return nil
 }
 
+// A repeated node is checked where else it stands. Checking it twice would double the work at each level of nesting.
+type repeated struct{ node }
+
+func (repeated) infer(*checker) *value.Type { return nil }
+
 // An assignment is =, or with an operator +=, ++ and their kind.
 type assignment struct {
 	to       place

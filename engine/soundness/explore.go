@@ -112,10 +112,15 @@ func (s *space) add(next *state) int {
 // enabled returns the moves to try: those of one independent vertex if there is one, else all.
 func (s *space) enabled(m marking) (all []move) {
 	var waiting []*vertex
-	for _, token := range m.onArcs() {
-		waiting = append(waiting, s.net.arcs[token].to)
+	piled := map[*vertex]int{}
+	for i, token := range m.onArcs() {
+		v := s.net.arcs[token].to
+		if waiting = append(waiting, v); i > 0 && m.onArcs()[i-1] == token {
+			piled[v] = 1
+		}
 	}
-	slices.SortFunc(waiting, func(a, b *vertex) int { return cmp.Or(s.rank[b]-s.rank[a], a.id-b.id) })
+	// Piles go first, or a loop that sends a token onward in each round would fill its exit without bound.
+	slices.SortFunc(waiting, func(a, b *vertex) int { return cmp.Or(piled[b]-piled[a], s.rank[b]-s.rank[a], a.id-b.id) })
 	for _, v := range slices.Compact(waiting) {
 		moves := s.moves(m, v)
 		if len(moves) > 0 && s.rank[v] > 0 && !v.halts {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"castile/engine/model"
+	"castile/expr"
 )
 
 // An arc is a place of the net, with one producer and one consumer.
@@ -188,6 +189,12 @@ func (b *builder) choices(split *vertex, node *model.Node) (outcomes []outcome) 
 	open.nonEmpty = node.Split != model.AllSplit || len(fallback) > 0
 	if single {
 		fallback = fallback[:min(1, len(fallback))]
+	} else if disjoint, exhaustive := relate(node); disjoint {
+		if single = true; !exhaustive && !open.nonEmpty {
+			outcomes = append(outcomes, outcome{})
+		}
+	}
+	if single {
 		for _, a := range slices.Concat(open.optional, open.always) {
 			outcomes = append(outcomes, only(a))
 		}
@@ -198,6 +205,22 @@ func (b *builder) choices(split *vertex, node *model.Node) (outcomes []outcome) 
 		outcomes = append(outcomes, only(fallback...))
 	}
 	return outcomes
+}
+
+// relate reports whether the form of a node's conditions shows that at most one holds, and that one must.
+func relate(node *model.Node) (disjoint, exhaustive bool) {
+	var conditions []*expr.Program
+	for _, e := range node.Out {
+		if e.Otherwise {
+			continue
+		}
+		if e.Condition == nil || e.Condition.Program == nil ||
+			slices.ContainsFunc(conditions, func(p *expr.Program) bool { return !expr.Disjoint(p, e.Condition.Program) }) {
+			return false, false
+		}
+		conditions = append(conditions, e.Condition.Program)
+	}
+	return len(conditions) > 1, len(conditions) == 2 && expr.Opposite(conditions[0], conditions[1])
 }
 
 func constant(f *model.Formula) (holds, known bool) {

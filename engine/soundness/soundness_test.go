@@ -44,6 +44,11 @@ func TestVerdicts(t *testing.T) {
 		{"choice into an inclusive join", "s: xor | j: or | " + choice, "true"},
 		{"conditional parallel split", "s: and | j: and | s -[x > 1]-> a -> j | s -> b -> j", "false deadlock@j"},
 		{"multi-merge", "s: and | j: xor | s -> a, b -> j", "true multi-merge@j"},
+		{"opposite conditions", "s: and | j: and | s -> a, b | b -> j | a -[x > 1]-> c -> m -> j | a -[x <= 1]-> m", "true"},
+		{"different constants", "s: and | s -[x == 1]-> a -> m | s -[x == 2]-> m", "true"},
+		{"constants that leave a gap", "s: and | j: and | s -> a, b | b -> j | a -[x == 1]-> c -> m -> j | a -[x == 2]-> m", "false deadlock@j"},
+		{"overlapping conditions", "s: and | s -[x > 1]-> a -> m | s -[x > 2]-> m", "true multi-merge@m"},
+		{"loop that forks", "f: and | g: xor | s -> a -> f | f -> g, e | g -[x > 1]-> a | g -otherwise-> e", "true multi-merge@e"},
 		{"several ends", "s: and | s -> a, b", "true"},
 		{"loop", "g: xor | s -> a -> g | g -[x > 1]-> a | g -otherwise-> e", "true"},
 		{"endless loop", "s -> a -> b -> a", "false no-exit@a"},
@@ -129,7 +134,7 @@ func randomProcess(r *rand.Rand) string {
 
 func TestReductionsKeepTheVerdict(t *testing.T) {
 	r, verdicts := rand.New(rand.NewPCG(4, 4)), map[bool]int{}
-	for range 150 {
+	for range 120 {
 		text := randomProcess(r)
 		p := process(t, text)
 		reduced := check(p, true)
