@@ -15,7 +15,8 @@ import (
 
 // In these packages people do the steps A to E, and route the case by setting whereToGo.
 // Each script lists the steps in the order that they are done, with what is entered there, and after
-// each the steps that must then be open. Every case must end complete.
+// each the steps that must then be open.
+// Every case must end complete. /2 enters the N of N-out-of-M, and + is a spawn.
 var patternScripts = []struct{ producers, process, script string }{
 	{"shark together", "WfBCP1_Sequence", "A>B B>C C>"},
 	{"shark together", "WfBCP2_Parallel_Split", "A>BC C>B B>"},
@@ -29,7 +30,7 @@ var patternScripts = []struct{ producers, process, script string }{
 	{"shark", "WfABSP3_Multiple_Merge", "A=BD>BD B>DE D>EE E>E E>"},
 	{"together", "WfABSP3_Multiple_Merge", "A=BD>BD B>D+ D>+"},
 	{"together", "WfABSP4_Discriminator", "A=BCD>BCD C>BDE B>DE E>D D>"},
-	{"together", "WfABSP5_N_out_of_M_Join", "A=BCD>BCD C>BD B>DE D>E E>"},
+	{"together", "WfABSP5_N_out_of_M_Join", "A=BCD/2>BCD C>BD B>DE D>E E>"},
 	{"shark together", "WfSP1_Arbitrary_Cycles", "A>B B>C C=B>B B>C C=C>D D>C C>D D=E>E E>"},
 	{"shark together", "WfSP2_Implicit_Termination", "A=BC>BC B=D>CD C>D D>"},
 	{"shark together", "WfPIMI1_MI_without_synchronization", "A>B+++ B>"},
@@ -62,7 +63,11 @@ func followPattern(t *testing.T, def *model.Definition, process, script string) 
 		name, route, routes := strings.Cut(done, "=")
 		complete := step.CompleteWork{Work: works[name]}
 		if routes {
+			route, n, counts := strings.Cut(route, "/")
 			complete.Data = value.ObjectOf(value.Member{Key: "whereToGo", Value: value.String(route)})
+			if counts {
+				complete.Data.Set("firedBranchesBeforeE", value.String(n))
+			}
 		}
 		result, err := w.apply(complete)
 		if err != nil {

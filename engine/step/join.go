@@ -124,7 +124,7 @@ func (s *State) reviewJoin(scope *token, j *join) bool {
 		if arrived < min(j.node.Quorum, len(j.node.In)) {
 			return false
 		}
-	case arrived == len(j.node.In):
+	case arrived == len(j.node.In) || j.node.Join == model.Merge:
 	case j.node.Join == model.AllJoin || j.expectsMore(scope):
 		return false
 	}
@@ -139,7 +139,7 @@ func (s *State) reviewJoin(scope *token, j *join) bool {
 func (s *State) startJoin(scope *token, j *join) {
 	switch {
 	case j.node.CancelRest:
-		s.withdrawUpstream(scope, j.node, upstreamOf(scope, maps.Keys(j.queues)))
+		s.withdrawUpstream(scope, j)
 	case j.node.Join == model.QuorumJoin:
 		j.fired = true
 		for _, e := range j.node.In {
@@ -199,18 +199,11 @@ func (t *token) position() *model.Node {
 	return t.node
 }
 
-// admit starts the node at the end of e, which has no other token to wait for.
-func (s *State) admit(scope *token, e *model.Edge) *token {
-	if e.To.CancelRest {
-		s.withdrawUpstream(scope, e.To, upstreamOf(scope, slices.Values([]*model.Edge{e})))
-	}
-	return s.launch(scope, asActivity, starting, e.To)
-}
-
-// withdrawUpstream removes the tokens that could still reach node, given the nodes that lead to the edges it started by.
-// If node is in a loop, a token at one of those belongs to a later round, and is spared.
-func (s *State) withdrawUpstream(scope *token, node *model.Node, covered reach) {
-	feeds := upstreamOf(scope, slices.Values(node.In))
+// withdrawUpstream removes the tokens that could still reach a join, and its own arrivals.
+// In a loop, a token that can reach an edge with an arrival belongs to a later round, and is spared.
+func (s *State) withdrawUpstream(scope *token, at *join) {
+	node := at.node
+	feeds, covered := upstreamOf(scope, slices.Values(node.In)), upstreamOf(scope, maps.Keys(at.queues))
 	doomed := func(n *model.Node) bool {
 		return n == node || feeds[n.Index] && (!covered[node.Index] || !covered[n.Index])
 	}

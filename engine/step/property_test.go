@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"castile/engine/soundness"
 	"castile/engine/step"
 	"castile/internal/sketch"
 	"castile/task"
@@ -235,8 +236,9 @@ func (l ledger) check(t failer, events []step.Event) {
 
 // The world holds every run to its rules: a reload changes nothing, a rejection changes nothing,
 // whatever is opened is closed once, and an instance never hangs in silence.
+// A process that is sound, by construction or by the checker's verdict, never sticks.
 func TestRandomProcesses(t *testing.T) {
-	ends := map[step.Status]int{}
+	ends, soundTangles := map[step.Status]int{}, 0
 	for seed := range uint64(*seeds) {
 		tangled := seed%2 == 1
 		text := writeProcess(seed, tangled)
@@ -255,11 +257,16 @@ func TestRandomProcesses(t *testing.T) {
 				limits.Steps = 3
 			}
 			w := newWorld(t, versions{def, compileLeniently(t, text)}, limits)
-			play(t, player{rand.New(rand.NewPCG(seed, 2)), w}, !tangled)
+			verdict := soundness.Check(def.Process("main")).Sound
+			judgedSound := verdict != nil && *verdict
+			if judgedSound && tangled {
+				soundTangles++
+			}
+			play(t, player{rand.New(rand.NewPCG(seed, 2)), w}, judgedSound || !tangled)
 			ends[w.state.Status()]++
 		})
 	}
-	t.Log(ends)
+	t.Logf("ends: %v; %d tangled processes were judged sound", ends, soundTangles)
 }
 
 func play(t *testing.T, p player, sound bool) {

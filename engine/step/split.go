@@ -112,9 +112,11 @@ func (s *State) arrive(from *token, e *model.Edge) {
 	scope := from.parent
 	switch {
 	case from.bringsEvent():
-		s.admit(scope, e).setFired(from.Reply)
+		s.launch(scope, asActivity, starting, e.To).setFired(from.Reply)
+	case e.To.CancelRest: // it starts once the split's other tokens are on their way, so that it can withdraw them
+		s.park(scope, e)
 	case e.To.Join == model.Merge || len(e.To.In) == 1:
-		s.admit(scope, e)
+		s.launch(scope, asActivity, starting, e.To)
 	default:
 		s.park(scope, e)
 	}
