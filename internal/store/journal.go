@@ -25,7 +25,7 @@ var (
 	keep       = newBulk(3, `INSERT INTO kept (kind, name, body) VALUES ? ON CONFLICT (kind, name) DO NOTHING`)
 )
 
-// Remember notes that an attempt has been dealt with, at a position that is never given out again.
+// Remember notes that an attempt has been dealt with. Its position is 0 if it was never taken.
 func (b *Batch) Remember(attempt string, issued time.Time, position int64) {
 	b.add(remember, attempt, issued.UnixMicro(), position)
 }

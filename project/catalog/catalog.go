@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -37,29 +38,19 @@ type Catalog struct {
 	versions sync.Map // *project.Project by number
 	loading  singleflight.Group
 
+	announced   <-chan struct{}
 	deploying   sync.Mutex
 	connections map[string]connection
+	stored      string // the connections as the database has them
 	current     atomic.Pointer[Current]
 }
 
 // Open reads what has been deployed, then deploys the folder if it has changed since it was last served.
 // So a restart does not undo a later upload.
 func Open(ctx context.Context, config Config) (*Catalog, error) {
-	c := &Catalog{Config: config}
+	c := &Catalog{Config: config, announced: config.Store.Watch(deployedTopic)}
 	c.tasks = adapters.NewServer(c.contract)
-	var err error
-	if c.connections, err = c.storedConnections(ctx); err != nil {
-		return nil, err
-	}
-	served, err := c.servedVersion(ctx)
-	if err != nil {
-		return nil, err
-	}
-	routes, err := c.Store.Routes(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := c.deployFolder(ctx, routes, served); err != nil {
+	if err := c.Store.Deploying(ctx, func() error { return c.deployFolder(ctx) }); err != nil {
 		_ = c.Close()
 		return nil, err
 	}
@@ -86,6 +77,9 @@ type Current struct {
 	Processes map[string]engine.Deployed
 	Services  map[string]Versioned[*project.Service]
 	Endpoints map[string]Versioned[*project.Endpoint] // by path
+	// Placement holds the domains of those services and processes that have any.
+	// A service's include project.Centre if this server calls it too.
+	Placement project.Placement
 
 	routes []store.Route
 }
@@ -121,9 +115,11 @@ func routesOf(p *project.Project, version int64) []store.Route {
 }
 
 // follow loads what the routes point at.
-func (c *Catalog) follow(ctx context.Context, routes []store.Route) (*Current, error) {
+func (c *Catalog) follow(ctx context.Context, routes []store.Route, connections map[string]connection) (*Current, error) {
 	current := &Current{routes: routes, Processes: map[string]engine.Deployed{},
-		Services: map[string]Versioned[*project.Service]{}, Endpoints: map[string]Versioned[*project.Endpoint]{}}
+		Services: map[string]Versioned[*project.Service]{}, Endpoints: map[string]Versioned[*project.Endpoint]{},
+		Placement: project.Placement{Services: map[string]project.Domains{}, Processes: map[string]project.Domains{}}}
+	placements := map[int64]project.Placement{}
 	for _, route := range routes {
 		p, err := c.version(ctx, route.Version)
 		if err != nil {
@@ -132,8 +128,30 @@ func (c *Catalog) follow(ctx context.Context, routes []store.Route) (*Current, e
 		if !current.add(route, p) {
 			return nil, fmt.Errorf("version %d no longer has its %s %s: %v", route.Version, route.Kind, route.Name, p.Findings.Errors())
 		}
+		if _, read := placements[route.Version]; !read {
+			placements[route.Version] = p.Placement()
+		}
+		current.place(route, placements[route.Version], connections)
 	}
 	return current, nil
+}
+
+func (current *Current) place(route store.Route, placement project.Placement, connections map[string]connection) {
+	if domains := placement.Processes[route.Name]; route.Kind == processRoute && domains != nil {
+		current.Placement.Processes[route.Name] = domains
+	}
+	if domains := placement.Services[route.Name]; route.Kind == serviceRoute && domains != nil {
+		if slices.Contains(domains, project.AnyDomain) && connections[route.Name].Keys != nil {
+			domains = append(slices.Clip(domains), project.Centre)
+		}
+		current.Placement.Services[route.Name] = domains
+	}
+}
+
+// CallsItself reports whether this server is among those that call a service.
+func (current *Current) CallsItself(service string) bool {
+	domains, placed := current.Placement.Services[service]
+	return !placed || domains.Include(project.Centre)
 }
 
 func (current *Current) add(route store.Route, p *project.Project) bool {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"castile/adapters"
@@ -21,13 +22,19 @@ type connection struct {
 	Dir string `json:"dir,omitempty"`
 }
 
-func (c *Catalog) storedConnections(ctx context.Context) (map[string]connection, error) {
-	stored, err := c.Store.Setting(ctx, connectionsSetting)
-	if err != nil {
-		return nil, err
+// readConnections returns the stored connections, with the folder's own in the place of theirs, and their stored form.
+func (c *Catalog) readConnections(ctx context.Context) (connections map[string]connection, stored string, err error) {
+	if stored, err = c.Store.Setting(ctx, connectionsSetting); err != nil {
+		return nil, "", err
 	}
-	connections := map[string]connection{}
-	return connections, json.Unmarshal([]byte(cmp.Or(stored, "{}")), &connections)
+	if err := json.Unmarshal([]byte(cmp.Or(stored, "{}")), &connections); err != nil || c.Folder == nil {
+		return connections, stored, err
+	}
+	dir, err := filepath.Abs(c.Folder.Dir)
+	for _, service := range c.Folder.Services {
+		connections[service.Name] = connection{c.Folder.Connections[service.Name], dir}
+	}
+	return connections, stored, err
 }
 
 func encodeConnections(connections map[string]connection) (string, error) {
@@ -47,15 +54,18 @@ func encodeConnections(connections map[string]connection) (string, error) {
 func (c *Catalog) configure(current *Current, connections map[string]connection, deploying *project.Project) error {
 	services := map[string]adapters.Service{}
 	for name, service := range current.Services {
+		if !current.CallsItself(name) && connections[name].Keys == nil {
+			services[name] = unreachable(task.Refused, fmt.Errorf("only the task servers %v can reach the service %s; call it from a process "+
+				"under castile serve, or give it a connection here", current.Placement.Services[name], name))
+			continue
+		}
 		reached, err := c.connect(service.Part, connections[name])
 		if err != nil && deploying != nil && deploying.Service(name) != nil {
 			return err
 		}
 		if err != nil {
 			c.Log.Error("a service cannot be called", "service", name, "error", err)
-			reached = adapters.Service{Extra: err.Error(), Open: func(adapters.Settings, adapters.Resolver) (adapters.Adapter, error) {
-				return unconfigured{err}, nil
-			}}
+			reached = unreachable(task.Unsent, err)
 		}
 		services[name] = reached
 		c.longestCall.Store(max(c.longestCall.Load(), int64(reached.Settings.CallTimeout())))
@@ -74,11 +84,14 @@ func (c *Catalog) connect(service *project.Service, with connection) (adapters.S
 	return services[service.Name], err
 }
 
-// unconfigured is the adapter of a service whose connection cannot be made.
-type unconfigured struct{ reason error }
-
-func (u unconfigured) Call(context.Context, *task.Call, time.Time) task.Outcome {
-	return task.Outcome{Kind: task.Unsent, Message: u.reason.Error()}
+// unreachable returns a service whose every call fails.
+func unreachable(kind task.Kind, reason error) adapters.Service {
+	failure := failing{task.Outcome{Kind: kind, Message: reason.Error()}}
+	return adapters.Service{Extra: failure, Open: func(adapters.Settings, adapters.Resolver) (adapters.Adapter, error) { return failure, nil }}
 }
 
-func (unconfigured) Close() error { return nil }
+type failing struct{ outcome task.Outcome }
+
+func (f failing) Call(context.Context, *task.Call, time.Time) task.Outcome { return f.outcome }
+
+func (failing) Close() error { return nil }

@@ -3,8 +3,6 @@ package catalog
 import (
 	"context"
 	"errors"
-	"maps"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
@@ -57,7 +55,7 @@ func (c *Catalog) apply(ctx context.Context, ch *change) (err error) {
 	if deployment.Settings[connectionsSetting], err = encodeConnections(ch.connections); err != nil {
 		return err
 	}
-	current, err := c.follow(ctx, ch.routes)
+	current, err := c.follow(ctx, ch.routes, ch.connections)
 	if err != nil {
 		return err
 	}
@@ -70,8 +68,9 @@ func (c *Catalog) apply(ctx context.Context, ch *change) (err error) {
 		}
 		return err
 	}
-	c.connections = ch.connections
+	c.connections, c.stored = ch.connections, deployment.Settings[connectionsSetting]
 	c.current.Store(current)
+	c.Store.Announce(ctx, deployedTopic)
 	if ch.isNew {
 		c.Log.Info("deployed", "version", ch.version.Number, "by", ch.version.DeployedBy)
 	}
@@ -90,17 +89,21 @@ func (c *Catalog) servedVersion(ctx context.Context) (store.Version, error) {
 	return c.Store.Version(ctx, number)
 }
 
-func (c *Catalog) deployFolder(ctx context.Context, routes []store.Route, served store.Version) error {
-	ch := &change{project: c.Folder, routes: routes, connections: maps.Clone(c.connections), settings: map[string]string{}}
-	if c.Folder == nil {
-		return c.apply(ctx, ch)
-	}
-	dir, err := filepath.Abs(c.Folder.Dir)
+func (c *Catalog) deployFolder(ctx context.Context) error {
+	served, err := c.servedVersion(ctx)
 	if err != nil {
 		return err
 	}
-	for _, service := range c.Folder.Services {
-		ch.connections[service.Name] = connection{c.Folder.Connections[service.Name], dir}
+	routes, err := c.Store.Routes(ctx)
+	if err != nil {
+		return err
+	}
+	ch := &change{project: c.Folder, routes: routes, settings: map[string]string{}}
+	if ch.connections, _, err = c.readConnections(ctx); err != nil {
+		return err
+	}
+	if c.Folder == nil {
+		return c.apply(ctx, ch)
 	}
 	if c.Folder.Bundle.Hash() == served.Hash {
 		c.versions.Store(served.Number, c.Folder)

@@ -46,9 +46,16 @@ func (c *Catalog) Deploy(ctx context.Context, upload Upload, by string) (*Deploy
 	}
 	c.deploying.Lock()
 	defer c.deploying.Unlock()
+	return d, c.Store.Deploying(ctx, func() error { return c.deployUpload(ctx, p, by, d) })
+}
+
+func (c *Catalog) deployUpload(ctx context.Context, p *project.Project, by string, d *Deployment) (err error) {
+	if err := c.catchUp(ctx); err != nil {
+		return err
+	}
 	ch := &change{project: p, routes: c.Current().routes, connections: maps.Clone(c.connections), settings: map[string]string{}}
 	if d.Findings = append(p.Findings, c.admitConnections(ch)...); len(d.Findings.Errors()) > 0 {
-		return d, nil
+		return nil
 	}
 	if ch.version, err = c.sameAsCurrent(ctx, p); err == nil && ch.version.Number == 0 {
 		err = c.supersede(ctx, ch, by)
@@ -56,9 +63,9 @@ func (c *Catalog) Deploy(ctx context.Context, upload Upload, by string) (*Deploy
 	if err == nil {
 		err = c.apply(ctx, ch)
 	}
-	if unreachable, ok := errors.AsType[ConnectionError](err); ok {
-		d.Findings.Add(finding.Error, "bad-connection", finding.Pos{File: project.ConfigFile}, "%v", unreachable)
-		return d, nil
+	if cause, ok := errors.AsType[ConnectionError](err); ok {
+		d.Findings.Add(finding.Error, "bad-connection", finding.Pos{File: project.ConfigFile}, "%v", cause)
+		return nil
 	}
 	d.Version, d.Changed = ch.version.Number, ch.isNew
 	for _, route := range routesOf(p, d.Version) {
@@ -66,7 +73,7 @@ func (c *Catalog) Deploy(ctx context.Context, upload Upload, by string) (*Deploy
 			d.Processes = append(d.Processes, route.Name)
 		}
 	}
-	return d, err
+	return err
 }
 
 // sameAsCurrent returns the version that already provides all of p exactly, or else the zero Version.

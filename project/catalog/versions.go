@@ -25,6 +25,15 @@ func (c *Catalog) Definition(version int64) (*model.Definition, error) {
 	return p.Definition, nil
 }
 
+// Files returns a version's files.
+func (c *Catalog) Files(ctx context.Context, version int64) (project.Bundle, error) {
+	p, err := c.version(ctx, version)
+	if err != nil {
+		return nil, err
+	}
+	return p.Bundle, nil
+}
+
 func (c *Catalog) contract(ctx context.Context, version int64, service string) (any, error) {
 	p, err := c.version(ctx, version)
 	if errors.Is(err, engine.ErrUnavailable) {
