@@ -39,35 +39,53 @@ func (a *attempt) giveUp() {
 
 func (e *Engine) markSending(a *attempt, now time.Time) step.MarkSending {
 	a.sendBy = now.Add(e.SendWithin)
-	return step.MarkSending{Call: a.call.ID, Attempt: a.call.Attempt, SendBy: a.sendBy, Until: a.sendBy.Add(a.slot.Timeout())}
+	return step.MarkSending{Call: a.call.ID, Attempt: a.call.Attempt, SendBy: a.sendBy}
 }
 
-// arrangeCalls makes an attempt of each queued call. One whose service is free is marked as sending at once,
-// so that the mark shares a commit with the step that led to it.
+// arrangeCalls sees to it that each call which the step has queued is made, here or by another node.
 func (t *turn) arrangeCalls() {
 	r := t.r
 	for i := 0; i < len(t.effects); i++ {
 		switch effect := t.effects[i].(type) {
 		case step.QueueCall:
-			a := &attempt{r: r, call: effect.Call}
-			if r.calls == nil {
-				r.calls = map[attemptKey]*attempt{}
+			if server := t.route(effect.Call); server == "" {
+				t.arrangeAttempt(effect.Call)
+			} else if t.apply(step.Dispatch{Call: effect.Call.ID, Attempt: effect.Call.Attempt, Server: server}) == nil {
+				t.dispatched = append(t.dispatched, Dispatch{server, effect.Call})
 			}
-			r.calls[a.key()] = a
-			t.residents.pin(r)
-			t.attempts = append(t.attempts, a)
-			if r.tenure.open.Err() == nil {
-				a.slot = t.Tasks.TryReserve(a.call)
-			}
-			if a.slot == nil || t.apply(t.markSending(a, t.at)) != nil {
-				a.giveUp()
-				a.queued, a.withdraw = context.WithCancel(r.tenure.open)
-			}
+		case step.RecallCall:
+			t.recalled = append(t.recalled, Dispatch{effect.Server, &task.Call{ID: effect.Call, Attempt: effect.Attempt, Instance: r.id}})
 		case step.WithdrawCall:
 			if a := r.calls[attemptKey{effect.Call, effect.Attempt}]; a != nil && a.withdraw != nil {
 				a.withdraw()
 			}
 		}
+	}
+}
+
+func (t *turn) route(call *task.Call) string {
+	if t.Router == nil {
+		return ""
+	}
+	return t.Router.Route(call)
+}
+
+// arrangeAttempt marks a call as sending at once if its service is free, so that the mark shares the step's commit.
+func (t *turn) arrangeAttempt(call *task.Call) {
+	r := t.r
+	a := &attempt{r: r, call: call}
+	if r.calls == nil {
+		r.calls = map[attemptKey]*attempt{}
+	}
+	r.calls[a.key()] = a
+	t.residents.pin(r)
+	t.attempts = append(t.attempts, a)
+	if r.tenure.open.Err() == nil {
+		a.slot = t.Tasks.TryReserve(call)
+	}
+	if a.slot == nil || t.apply(t.markSending(a, t.at)) != nil {
+		a.giveUp()
+		a.queued, a.withdraw = context.WithCancel(r.tenure.open)
 	}
 }
 

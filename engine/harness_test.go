@@ -47,7 +47,8 @@ func onEach(t *testing.T, text string, test func(r *rig)) {
 func (r *rig) open() {
 	s, err := store.OpenShared(r.Context(), r.url)
 	r.check(err)
-	r.Engine = engine.New(engine.Config{Store: s, Catalog: r.catalog, Tasks: r.erp, SendWithin: 200 * time.Millisecond})
+	r.Engine = engine.New(engine.Config{Store: s, Catalog: r.catalog, Tasks: r.erp, Router: &r.erp.remote,
+		Recorders: []engine.Recorder{&r.erp.remote}, SendWithin: 200 * time.Millisecond})
 }
 
 func (r *rig) stop(grace time.Duration) {
@@ -165,7 +166,8 @@ func (c *catalog) Deployed() map[string]engine.Deployed {
 
 // An erp is a task server that echoes each input, unless told how to answer.
 type erp struct {
-	slots chan struct{}
+	slots  chan struct{}
+	remote remote
 
 	mu     sync.Mutex
 	answer func(*task.Call) task.Outcome

@@ -56,7 +56,8 @@ func (t *turn) record() (writes []func(*store.Batch)) {
 	if len(t.Recorders) == 0 {
 		return nil
 	}
-	s := &Step{Instance: summarise(t.r.row), At: t.at, State: t.r.state, Events: t.events, Effects: t.effects}
+	s := &Step{Instance: summarise(t.r.row), At: t.at, State: t.r.state, Events: t.events, Effects: t.effects,
+		Dispatched: t.dispatched, Recalled: t.recalled}
 	for _, recorder := range t.Recorders {
 		write, done := recorder.Record(s)
 		if write != nil {

@@ -17,15 +17,16 @@ type turn struct {
 	r  *resident
 	at time.Time
 
-	events   []step.Event
-	effects  []step.Effect
-	attempts []*attempt
-	mail     []store.Address
-	done     []func()
-	commit   *store.Commit
-	wakeAt   time.Time // set if the instance's next timer has moved
-	view     *Instance // set if wanted
-	wantView bool
+	events               []step.Event
+	effects              []step.Effect
+	attempts             []*attempt
+	dispatched, recalled []Dispatch
+	mail                 []store.Address
+	done                 []func()
+	commit               *store.Commit
+	wakeAt               time.Time // set if the instance's next timer has moved
+	view                 *Instance // set if wanted
+	wantView             bool
 
 	// also adds the caller's own writes to the step's transaction.
 	also func(*store.Batch)

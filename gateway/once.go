@@ -14,11 +14,16 @@ import (
 	"castile/project/catalog"
 )
 
-const oncePoll = 5 * time.Millisecond
+const (
+	oncePoll = 5 * time.Millisecond
+	// onceAttempts gives an unreachable service 15 seconds, since someone is waiting at a terminal.
+	onceAttempts = 5
+)
 
 // RunOnce runs one instance against the project's real services, on a store that it throws away.
 // It returns when nothing more will happen without a person, or no timer is due within longestWait, or ctx ends.
 func RunOnce(ctx context.Context, p *project.Project, request engine.Request, longestWait time.Duration) (_ *engine.Instance, err error) {
+	p.ShortenRetries(onceAttempts)
 	dir, err := os.MkdirTemp("", "castile-run-")
 	if err != nil {
 		return nil, err

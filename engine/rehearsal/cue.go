@@ -159,7 +159,7 @@ func (s *stage) answer(c *cue) {
 
 func (s *stage) call(a *actor, call *task.Call) {
 	sendBy := s.now.Add(time.Second)
-	if s.apply(a, step.MarkSending{Call: call.ID, Attempt: call.Attempt, SendBy: sendBy, Until: sendBy}) != nil {
+	if s.apply(a, step.MarkSending{Call: call.ID, Attempt: call.Attempt, SendBy: sendBy}) != nil {
 		return // withdrawn
 	}
 	sending := a.Events[len(a.Events)-1]

@@ -14,7 +14,7 @@ import (
 // An error leaves the state untouched. It is a *Rejection, unless Definitions failed.
 func (s *State) Apply(cmd Command, now time.Time) (Result, error) {
 	s.turn = turn{now: now.UTC(), agenda: s.agenda[:0], unstable: s.unstable[:0]}
-	if err := s.dispatch(cmd); err != nil {
+	if err := s.handle(cmd); err != nil {
 		return Result{}, err
 	}
 	s.run()
@@ -24,8 +24,8 @@ func (s *State) Apply(cmd Command, now time.Time) (Result, error) {
 	return result, nil
 }
 
-// dispatch hands cmd to its handler, which checks everything before it changes anything.
-func (s *State) dispatch(cmd Command) error {
+// handle hands cmd to its handler, which checks everything before it changes anything.
+func (s *State) handle(cmd Command) error {
 	if _, starts := cmd.(Start); !starts && s.root == nil {
 		return reject(Gone, "instance %s has not started", s.id)
 	}
@@ -34,6 +34,8 @@ func (s *State) dispatch(cmd Command) error {
 		return s.start(cmd)
 	case MarkSending:
 		return s.markSending(cmd)
+	case Dispatch:
+		return s.dispatchCall(cmd)
 	case Settle:
 		return s.settle(cmd)
 	case Deliver:

@@ -28,7 +28,7 @@ func drive(t testing.TB, def *model.Definition) (saves []int) {
 		for _, effect := range result.Effects {
 			call := effect.(step.QueueCall).Call
 			calls = append(calls, call)
-			apply(step.MarkSending{Call: call.ID, Attempt: call.Attempt, SendBy: epoch, Until: epoch})
+			apply(step.MarkSending{Call: call.ID, Attempt: call.Attempt, SendBy: epoch})
 		}
 	}
 	apply(step.Start{Process: "main"})

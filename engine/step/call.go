@@ -16,10 +16,14 @@ import (
 type callState string
 
 const (
-	idle    callState = "" // settled, or waiting for the time of the next
-	queued  callState = "queued"
-	sending callState = "sending"
+	idle       callState = "" // settled, or waiting for the time of the next
+	queued     callState = "queued"
+	sending    callState = "sending"
+	dispatched callState = "dispatched"
 )
+
+// busy reports whether the engine itself has to make the attempt.
+func (c callState) busy() bool { return c == queued || c == sending }
 
 // A call is one run of a step's use of a service, over all its attempts.
 type call struct {
@@ -30,6 +34,8 @@ type call struct {
 	Input   value.Value   `json:"input,omitzero"`
 	Headers *value.Object `json:"headers,omitzero"`
 	SendBy  instant       `json:"sendBy,omitzero"` // of the latest attempt that was not a look-up
+
+	Server string `json:"server,omitzero"` // that has the attempt, while it is dispatched
 
 	// While Doubt is set the call may have been carried out, and any attempt is a look-up.
 	Doubt   string      `json:"doubt,omitzero"`
@@ -90,10 +96,10 @@ func (s *State) attempt(t *token) *task.Call {
 }
 
 func (s *State) setCallState(t *token, state callState) {
-	if t.Call.State != idle {
+	if t.Call.State.busy() {
 		s.busy--
 	}
-	if t.Call.State = state; state != idle {
+	if t.Call.State, t.Call.Server = state, ""; state.busy() {
 		s.busy++
 	}
 	s.touch(t)
@@ -109,10 +115,18 @@ func (s *State) logCall(t *token, event Event) {
 	s.log(t, event)
 }
 
+func (s *State) queuedAttempt(call string, attempt int) (*token, error) {
+	t := s.calls[call]
+	if t == nil || t.Call.Attempt != attempt || t.Call.State != queued {
+		return nil, reject(Gone, "attempt %d at call %s is not queued", attempt, call)
+	}
+	return t, nil
+}
+
 func (s *State) markSending(cmd MarkSending) error {
-	t := s.calls[cmd.Call]
-	if t == nil || t.Call.Attempt != cmd.Attempt || t.Call.State != queued {
-		return reject(Gone, "attempt %d at call %s is not queued", cmd.Attempt, cmd.Call)
+	t, err := s.queuedAttempt(cmd.Call, cmd.Attempt)
+	if err != nil {
+		return err
 	}
 	if t.Call.Doubt == "" {
 		t.Call.SendBy = instantOf(cmd.SendBy)
@@ -134,6 +148,9 @@ func (s *State) settle(cmd Settle) error {
 		outcome.Message = (*fault)(outcome.Fault).String()
 	default:
 		return reject(Invalid, "%q is not a kind of outcome", outcome.Kind)
+	}
+	if t.Call.State == dispatched && t.Call.Doubt == "" {
+		t.Call.SendBy = instantOf(s.now)
 	}
 	s.conclude(t, outcome)
 	return nil
@@ -241,7 +258,7 @@ func (s *State) recoverCalls() {
 		switch c := t.Call; {
 		case c.State == queued:
 			s.emit(QueueCall{s.attempt(t)})
-		case c.State == idle:
+		case !c.State.busy():
 		case c.Doubt != "" || t.spec.Call.Repeatable && t.Role != asOrphan:
 			// The crash was ours, so it costs the call no try.
 			s.logCall(t, Event{Kind: CallSettled, State: string(task.InDoubt), Message: crashed})

@@ -21,12 +21,19 @@ type Start struct {
 	Payload value.Value
 }
 
-// MarkSending records that a queued attempt holds a slot and may reach its service from now until Until.
+// MarkSending records that a queued attempt holds a slot and may reach its service until SendBy.
 type MarkSending struct {
 	Call    string
 	Attempt int
 	SendBy  time.Time
-	Until   time.Time // SendBy plus the service's time-out
+}
+
+// Dispatch hands a queued attempt to another node's task server, in place of MarkSending. That server journals its own
+// sending and reports doubt only once the call can no longer arrive, so Recover leaves the attempt alone.
+type Dispatch struct {
+	Call    string
+	Attempt int
+	Server  string
 }
 
 // Settle reports what became of an attempt.
@@ -87,6 +94,7 @@ type Terminate struct {
 
 func (Start) isCommand()        {}
 func (MarkSending) isCommand()  {}
+func (Dispatch) isCommand()     {}
 func (Settle) isCommand()       {}
 func (Recover) isCommand()      {}
 func (Wake) isCommand()         {}

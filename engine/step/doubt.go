@@ -88,7 +88,10 @@ func (s *State) dropCall(t *token) {
 	if c == nil {
 		return
 	}
-	if t.Role != asOrphan && (c.State == sending || c.Doubt != "") {
+	if t.Role != asOrphan && (c.State == sending || c.State == dispatched || c.Doubt != "") {
+		if c.Doubt == "" {
+			s.recall(c)
+		}
 		s.orphan(t)
 		return
 	}

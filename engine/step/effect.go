@@ -21,6 +21,13 @@ type WithdrawCall struct {
 	Attempt int
 }
 
+// RecallCall asks a task server not to send a dispatched attempt. A Settle still follows, sent or not.
+type RecallCall struct {
+	Call    string
+	Attempt int
+	Server  string
+}
+
 // Spawn starts a separate instance of the same version: an asynchronous subflow.
 type Spawn struct{ Start Start }
 
@@ -58,6 +65,7 @@ type CloseIncident struct{ Incident int }
 
 func (QueueCall) isEffect()     {}
 func (WithdrawCall) isEffect()  {}
+func (RecallCall) isEffect()    {}
 func (Spawn) isEffect()         {}
 func (Publish) isEffect()       {}
 func (OpenWait) isEffect()      {}

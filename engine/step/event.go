@@ -12,9 +12,10 @@ const (
 	ActivityStarted EventKind = "activity-started"
 	ActivityEnded   EventKind = "activity-ended" // State is completed, exception or terminated; these make the trace
 	TransitionTaken EventKind = "transition-taken"
-	DataWritten     EventKind = "data-written" // Name is the field
-	CallSending     EventKind = "call-sending" // Name is service.Operation
-	CallSettled     EventKind = "call-settled" // State is the task.Kind
+	DataWritten     EventKind = "data-written"    // Name is the field
+	CallSending     EventKind = "call-sending"    // Name is service.Operation
+	CallDispatched  EventKind = "call-dispatched" // By is the task server
+	CallSettled     EventKind = "call-settled"    // State is the task.Kind
 	ExceptionRaised EventKind = "exception-raised"
 	TimerFired      EventKind = "timer-fired"
 	MessageSent     EventKind = "message-sent"

@@ -173,7 +173,7 @@ func (r *restorer) register(t *token) {
 		r.stalled++
 	}
 	if t.Call != nil {
-		if r.calls[t.Call.ID] = t; t.Call.State != idle {
+		if r.calls[t.Call.ID] = t; t.Call.State.busy() {
 			r.busy++
 		}
 	}

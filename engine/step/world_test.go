@@ -170,5 +170,5 @@ func (w *world) isSent(call *task.Call) bool { return w.sent[attemptName(call.ID
 
 // sending gives a call ten seconds to be sent in.
 func (w *world) sending(call *task.Call) step.MarkSending {
-	return step.MarkSending{Call: call.ID, Attempt: call.Attempt, SendBy: w.now.Add(10 * time.Second), Until: w.now.Add(40 * time.Second)}
+	return step.MarkSending{Call: call.ID, Attempt: call.Attempt, SendBy: w.now.Add(10 * time.Second)}
 }
