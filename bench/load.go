@@ -95,7 +95,8 @@ func (f face) call(client *http.Client, address, token string) error {
 	}
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
-	if err == nil && !(bytes.Contains(answer, []byte(token+strings.Repeat("x", callsPerInstance))) && bytes.Contains(answer, []byte(remark))) {
+	right := bytes.Contains(answer, []byte(token+strings.Repeat("x", callsPerInstance))) && bytes.Contains(answer, []byte(remark))
+	if err == nil && !right {
 		return fmt.Errorf("wrong answer: %s: %s", response.Status, answer)
 	}
 	return err

@@ -168,8 +168,9 @@ func (e *Engine) serveForwards(ctx context.Context) (more bool, err error) {
 	defer e.Store.Announce(context.WithoutCancel(ctx), answerTopic)
 	return len(forwards) == forwardPage, each(forwards, func(f store.Forward) error {
 		answered, err := e.serveForward(context.WithoutCancel(ctx), f)
-		if answered || isElsewhere(err) || errors.Is(err, ErrUnavailable) && ctx.Err() != nil {
-			return nil // if it is unanswered, the next holder serves it
+		forNextHolder := isElsewhere(err) || errors.Is(err, ErrUnavailable) && ctx.Err() != nil
+		if answered || forNextHolder {
+			return nil
 		}
 		return e.committer.Submit(func(batch *store.Batch) { batch.Answer(f, answerOf(err)) }).Wait()
 	})

@@ -12,7 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/klauspost/compress/s2"
+	"github.com/golang/snappy"
 
 	"castile/engine/step"
 	"castile/internal/store"
@@ -64,7 +64,7 @@ func (e *Engine) history(ctx context.Context, id string, through int64, withMess
 }
 
 // encodeEvents runs for every step, so it writes by hand what decodeEvents reads by reflection.
-// wire is an S2 block of the request and response of each settled call, each after its length as a uvarint.
+// wire is a Snappy block of the request and response of each settled call, each after its length as a uvarint.
 func encodeEvents(events []step.Event) (text, wire []byte) {
 	text = encoded(func(out []byte) []byte {
 		out = append(out, '[')
@@ -89,8 +89,8 @@ func encodeEvents(events []step.Event) (text, wire []byte) {
 			return out
 		}
 		plain := len(out)
-		out = slices.Grow(out, s2.MaxEncodedLen(plain))
-		return append(out[:0], s2.Encode(out[plain:cap(out)], out[:plain])...)
+		out = slices.Grow(out, snappy.MaxEncodedLen(plain))
+		return append(out[:0], snappy.Encode(out[plain:cap(out)], out[:plain])...)
 	})
 	if len(wire) == 0 {
 		wire = nil
@@ -137,7 +137,7 @@ func decodeEvents(stored store.Step) ([]HistoryEntry, error) {
 	var wire []byte
 	var err error
 	if stored.Wire != nil {
-		if wire, err = s2.Decode(nil, stored.Wire); err != nil {
+		if wire, err = snappy.Decode(nil, stored.Wire); err != nil {
 			return nil, err
 		}
 	}

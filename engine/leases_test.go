@@ -68,7 +68,7 @@ func TestEitherEngineTakesAnyRequest(t *testing.T) {
 			if rejection, ok := errors.AsType[*step.Rejection](err); !ok || rejection.Cause != step.Gone {
 				t.Errorf("completing twice gave %v", err)
 			}
-			first.send("Paid", value.String(key), "", `{"amount": "`+key+`"}`)
+			first.pay(value.String(key), "", `{"amount": "`+key+`"}`)
 			second.expect(instance, `completed {"paid":"`+key+`"}`)
 		})
 	}

@@ -12,9 +12,9 @@ import (
 	"castile/value"
 )
 
-func (r *rig) send(name string, key value.Value, id, payload string) (duplicate bool) {
+func (r *rig) pay(key value.Value, id, payload string) (duplicate bool) {
 	r.Helper()
-	duplicate, err := r.Publish(r.Context(), engine.Message{Kind: model.MessageTrigger, Name: name, Key: key, ID: id, Payload: object(payload)})
+	duplicate, err := r.Publish(r.Context(), engine.Message{Kind: model.MessageTrigger, Name: "Paid", Key: key, ID: id, Payload: object(payload)})
 	r.check(err)
 	return duplicate
 }
@@ -28,13 +28,13 @@ const twoPayments = `
 
 func TestEarlyMessagesWaitInOrderAndDuplicatesAreDropped(t *testing.T) {
 	onEach(t, twoPayments, func(r *rig) {
-		r.equal(r.send("Paid", value.Int(7), "m1", `{"amount": "1"}`), false)
-		r.equal(r.send("Paid", value.Int(7), "m1", `{"amount": "1"}`), true)
-		r.send("Paid", value.String("8"), "", `{"amount": "other"}`)
-		r.send("Paid", value.String("7"), "m2", `{"amount": "2"}`)
+		r.equal(r.pay(value.Int(7), "m1", `{"amount": "1"}`), false)
+		r.equal(r.pay(value.Int(7), "m1", `{"amount": "1"}`), true)
+		r.pay(value.String("8"), "", `{"amount": "other"}`)
+		r.pay(value.String("7"), "m2", `{"amount": "2"}`)
 		r.restart()
 		r.expect(r.start("main", `{"order": "7"}`), `completed {"paid":"1+2"}`)
-		r.equal(r.send("Paid", value.Int(7), "m1", `{"amount": "1"}`), true)
+		r.equal(r.pay(value.Int(7), "m1", `{"amount": "1"}`), true)
 	})
 }
 
@@ -43,8 +43,8 @@ func TestAMessageFindsItsInstanceByAnyKey(t *testing.T) {
 		key := strings.Repeat("long ", 2000)
 		instance, other := r.start("main", fmt.Sprintf(`{"order": %q}`, key)), r.start("main", fmt.Sprintf(`{"order": %q}`, key+"!"))
 		r.restart()
-		r.send("Paid", value.String(key), "", `{"amount": "1"}`)
-		r.send("Paid", value.String(key), "", `{"amount": "2"}`)
+		r.pay(value.String(key), "", `{"amount": "1"}`)
+		r.pay(value.String(key), "", `{"amount": "2"}`)
 		r.expect(instance, `completed {"paid":"1+2"}`)
 		other, err := r.Instance(r.Context(), other.ID)
 		r.check(err)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"reflect"
 	"slices"
 	"strings"
 	"syscall"
@@ -84,7 +85,7 @@ func printHelp(options kong.HelpOptions, parsed *kong.Context) error {
 	closing := firstExamples
 	if selected := parsed.Selected(); selected != nil {
 		closing = ""
-		if provider, ok := selected.Target.Addr().Interface().(kong.HelpProvider); ok {
+		if provider, ok := reflect.TypeAssert[kong.HelpProvider](selected.Target.Addr()); ok {
 			closing = provider.Help()
 		}
 		selected.Detail = ""

@@ -144,8 +144,8 @@ func unfinished(instance *engine.Instance) *wsdl.Fault {
 	return &wsdl.Fault{Code: code, Message: "instance " + instance.ID + " " + what}
 }
 
-func (p *processFace) status(ctx context.Context, c *call) (*value.Object, error) {
-	id, err := c.key("instanceId"), error(nil)
+func (p *processFace) status(ctx context.Context, c *call) (_ *value.Object, err error) {
+	id := c.key("instanceId")
 	if id == "" && c.key("requestId") == "" {
 		return nil, clientFault("Status needs an instanceId or a requestId")
 	}
