@@ -77,12 +77,8 @@ type Redactor struct {
 	spellings [][]byte // longest first, so that a secret within another leaves nothing of it
 }
 
-const (
-	// shortSecret is the length below which a secret is hidden only where it stands as a word.
-	shortSecret = 4
-	// distinctSecret is the length from which a secret in a reply's data is taken for an echo, not a coincidence.
-	distinctSecret = 8
-)
+// shortSecret is the length below which a secret is hidden only where it stands as a word.
+const shortSecret = 4
 
 var escapeText = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
@@ -106,15 +102,8 @@ func NewRedactor(secrets ...Secret) *Redactor {
 	return r
 }
 
-// Outcome redacts every part of o. The reply is the process's data, so it loses only echoes of distinct secrets.
-func (r *Redactor) Outcome(o *task.Outcome) {
-	r.Record(o)
-	if len(r.spellings) > 0 && (o.Response == nil || bytes.Contains(o.Response, []byte(Redacted))) {
-		r.reply(o)
-	}
-}
-
-// Record redacts every part of o but the reply and its headers.
+// Record redacts every part of o but the reply and its headers. Those are the process's data: a password may
+// happen to be a customer's city, and a process must never ship to [redacted].
 func (r *Redactor) Record(o *task.Outcome) {
 	o.Request, o.Response, o.Message = r.Bytes(o.Request), r.Bytes(o.Response), r.Text(o.Message)
 	for i, warning := range o.Warnings {
@@ -131,35 +120,17 @@ func (r *Redactor) Record(o *task.Outcome) {
 	}
 }
 
-func (r *Redactor) reply(o *task.Outcome) {
-	echoed := false
-	hide := func(_, text string) string {
-		hidden := string(r.hideKnown([]byte(text), distinctSecret))
-		echoed = echoed || hidden != text
-		return hidden
-	}
-	if o.Reply = mapStrings("", o.Reply, hide); echoed {
-		o.Warnings = append(o.Warnings, "the reply repeats a credential, which was replaced by "+Redacted)
-	}
-	if o.Headers != nil {
-		o.Headers = mapStrings("", o.Headers, hide).(*value.Object)
-	}
-}
-
 // Text redacts a message meant for people.
 func (r *Redactor) Text(text string) string { return string(r.Bytes([]byte(text))) }
 
 // Bytes redacts XML, JSON or plain text, which need not be well-formed. It does not change data, but may return it.
 func (r *Redactor) Bytes(data []byte) []byte {
 	// Names go first: a password such as "Password" must not disguise the element that holds another.
-	return r.hideKnown(hideNamed(data), 0)
+	return r.hideKnown(hideNamed(data))
 }
 
-func (r *Redactor) hideKnown(data []byte, shortest int) []byte {
+func (r *Redactor) hideKnown(data []byte) []byte {
 	for _, secret := range r.spellings {
-		if len(secret) < shortest {
-			break
-		}
 		edit := editor{data: data}
 		for from := 0; ; {
 			i := bytes.Index(data[from:], secret)

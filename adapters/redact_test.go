@@ -47,22 +47,22 @@ login: {operation: in, input: {user: ada}, secrets: {pin: "4711"}}`)
 	}
 }
 
-func TestRedactsEveryPartOfAnOutcome(t *testing.T) {
+func TestRedactsEveryPartOfAnOutcomeButTheData(t *testing.T) {
 	const secret = "correct-horse"
 	data, _ := value.ParseJSON([]byte(`{"echo": ["x correct-horse"], "qty": "4711", "token": "t"}`))
 	o := task.Outcome{
 		Reply: data, Headers: data.(*value.Object), Message: secret, Warnings: []string{secret},
 		Fault: &task.Fault{Message: secret, Detail: data}, Request: []byte(secret), Response: []byte(secret),
 	}
-	adapters.NewRedactor(secret, "4711").Outcome(&o)
+	adapters.NewRedactor(secret, "4711").Record(&o)
 	if all := o.Message + o.Warnings[0] + o.Fault.Message + string(o.Request) + string(o.Response); all != strings.Repeat(adapters.Redacted, 5) {
 		t.Error(all)
 	}
 	if got := value.JSON(o.Fault.Detail); got != `{"echo":["x [redacted]"],"qty":"[redacted]","token":"[redacted]"}` {
 		t.Error(got)
 	}
-	if got := value.JSON(o.Reply); got != `{"echo":["x [redacted]"],"qty":"4711","token":"t"}` || value.JSON(o.Headers) != got || len(o.Warnings) != 2 {
-		t.Error(got, o.Warnings)
+	if got := value.JSON(o.Reply); got != `{"echo":["x correct-horse"],"qty":"4711","token":"t"}` || value.JSON(o.Headers) != got {
+		t.Errorf("the process's data became %s", got)
 	}
 }
 

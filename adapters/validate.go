@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/net/html/charset"
 	"golang.org/x/net/http/httpguts"
+
+	"castile/expr"
 )
 
 // A SettingError is a mistake in one setting. It never quotes a secret.
@@ -133,10 +135,39 @@ func (v *validation) soap(s *Settings) {
 		v.oneOf("ws_addressing.version", s.WSAddressing.Version, "1.0", "2004/08")
 	}
 	if s.Login != nil {
-		v.given("login.operation", s.Login.Operation)
+		v.login(s.Login)
 	}
 	if s.WSSecurity != nil {
 		v.security(s)
+	}
+}
+
+func (v *validation) login(l *Login) {
+	v.given("login.operation", l.Operation)
+	if l.Check != "" {
+		v.expression("login.check", l.Check)
+	}
+	if l.Endpoint != "" {
+		v.expression("login.endpoint", l.Endpoint)
+	}
+	for _, path := range slices.Sorted(maps.Keys(l.Headers)) {
+		v.expression("login.headers."+path, l.Headers[path])
+	}
+	for _, path := range slices.Sorted(maps.Keys(l.Fields)) {
+		v.expression("login.fields."+path, l.Fields[path])
+	}
+}
+
+func (v *validation) expression(key, source string) {
+	if v.given(key, source); source == "" {
+		return
+	}
+	program, err := expr.Compile(source)
+	if v.require(err == nil, key, "%v", err); err != nil {
+		return
+	}
+	for _, name := range program.Reads() {
+		v.require(name == "reply" || name == "headers", key, "it can use reply and headers, but not %s; put text in quotes", name)
 	}
 }
 

@@ -96,12 +96,24 @@ func (b *builder) body(o *Operation, abstract, concrete component, direction str
 		name := xml.Name{Space: cmp.Or(soapBody.Attr("namespace"), abstract.in.root.Attr("targetNamespace")), Local: elementName(o.Name)}
 		if direction == "output" {
 			name.Local += "Response"
+			body.result = returnValue(o, abstract, elements)
 		}
 		body.Element, body.root = name, &xsd.Element{Name: name, Type: xsd.Record(append(elements, body.attached...), true)}
 	} else {
 		body.holdDocument(elements, isElement)
 	}
 	return body
+}
+
+// returnValue names the first output part that is no parameter, as WSDL 1.1 section 2.4.6 has it.
+func returnValue(o *Operation, abstract component, parts []*xsd.Element) xml.Name {
+	parameters := strings.Fields(abstract.Attr("parameterOrder"))
+	for _, part := range parts {
+		if !slices.Contains(parameters, part.Name.Local) && !o.Input.root.Type.Declares(part.Name.Local) {
+			return part.Name
+		}
+	}
+	return xml.Name{}
 }
 
 // holdDocument unwraps a body that is one declared element with children.
@@ -178,6 +190,7 @@ func (b *builder) fault(o *Operation, declared, concrete component) {
 		fault = b.part(part, binding, o.Port.Version)
 	}
 	fault.Name, fault.Element = name, fault.element.Name
+	fault.Action = cmp.Or(foreignAttr(declared.Element, "Action"), defaultAction(declared.in, declared.Parent.Parent, o.Name, "Fault", name))
 	o.Faults = append(o.Faults, fault)
 }
 
@@ -196,9 +209,13 @@ func addressingAction(o *Operation, abstract component, direction string) string
 			suffix = ""
 		}
 	}
-	namespace, separator := abstract.in.root.Attr("targetNamespace"), "/"
+	return defaultAction(abstract.in, abstract.Parent, cmp.Or(declared.Attr("name"), o.Name+suffix))
+}
+
+func defaultAction(in *Document, portType *xmlin.Element, steps ...string) string {
+	namespace, separator := in.root.Attr("targetNamespace"), "/"
 	if strings.HasPrefix(namespace, "urn:") {
 		separator = ":"
 	}
-	return strings.TrimSuffix(namespace, "/") + separator + abstract.Parent.Attr("name") + separator + cmp.Or(declared.Attr("name"), o.Name+suffix)
+	return strings.TrimSuffix(namespace, "/") + separator + portType.Attr("name") + separator + strings.Join(steps, separator)
 }

@@ -52,6 +52,7 @@ type Contract struct {
 	Namespace string
 	Services  []*Service
 
+	ports  []*Port
 	byBody map[xml.Name][]*Operation // by the first element of the request's body
 }
 
@@ -73,6 +74,8 @@ type Port struct {
 	MTOM       bool     // the contract asks for MTOM
 	Policies   []string // the local names of its policy assertions, as hints for configuration
 	Operations []*Operation
+
+	byName map[string][]*Operation // overloads together
 }
 
 // An Operation is an operation as one port offers it.
@@ -109,6 +112,7 @@ type Body struct {
 	root     *xsd.Element
 	bare     bool // root is not on the wire: its children are the body's
 	attached []*xsd.Element
+	result   xml.Name // the part that is an rpc reply's return value, if any
 }
 
 // coding is how a body, header or fault detail is written.
@@ -131,6 +135,11 @@ func (b *Body) Sample() *value.Object {
 		return nil
 	}
 	return asObject(b.set.Sample(b.root))
+}
+
+// holds reports whether name is an element of the body itself, rather than one further down.
+func (b *Body) holds(name xml.Name) bool {
+	return b.Element.Local == name.Local || b.bare && b.root.Type.Declares(name.Local)
 }
 
 // asObject gives an object for a body element that turned out to be nil, empty or only text.
@@ -162,6 +171,7 @@ func (o *Operation) Fault(name string) *Part { return findPart(o.Faults, name) }
 type Part struct {
 	Name    string
 	Element xml.Name // of the header, or within the fault's detail
+	Action  string   // a fault's WS-Addressing action, declared or default
 
 	coding
 	part    string
@@ -194,18 +204,12 @@ func partNames(parts []*Part) []string {
 }
 
 // Ports returns the SOAP ports of all services, in document order.
-func (c *Contract) Ports() []*Port {
-	var ports []*Port
-	for _, s := range c.Services {
-		ports = append(ports, s.Ports...)
-	}
-	return ports
-}
+func (c *Contract) Ports() []*Port { return slices.Clone(c.ports) }
 
 // Port finds a port by its name, or by service/port.
 func (c *Contract) Port(name string) (*Port, error) {
 	var names []string
-	for _, p := range c.Ports() {
+	for _, p := range c.ports {
 		if p.answersTo(name) {
 			return p, nil
 		}
@@ -222,7 +226,7 @@ func (p *Port) answersTo(name string) bool {
 func (c *Contract) Operations() []*Operation {
 	var operations []*Operation
 	seen := map[any]bool{}
-	for _, p := range c.Ports() {
+	for _, p := range c.ports {
 		for _, o := range p.Operations {
 			if !seen[o.abstract] {
 				seen[o.abstract] = true
@@ -236,7 +240,7 @@ func (c *Contract) Operations() []*Operation {
 // Operation finds an operation on the named port or, if port is "", on the first that offers it.
 // An overload is chosen as name#2, or as name#input by the name of its input; the bare name is the first.
 func (c *Contract) Operation(name, port string) (*Operation, error) {
-	ports, where := c.Ports(), "the contract"
+	ports, where := c.ports, "the contract"
 	if port != "" {
 		p, err := c.Port(port)
 		if err != nil {
@@ -247,10 +251,14 @@ func (c *Contract) Operation(name, port string) (*Operation, error) {
 	base, suffix, _ := strings.Cut(name, "#")
 	var known []string
 	for _, p := range ports {
-		for _, o := range p.Operations {
-			if o.ID == name || o.Name == base && (suffix == o.Input.Name || suffix == "1") {
+		for _, o := range p.byName[base] {
+			if o.ID == name || suffix == o.Input.Name || suffix == "1" {
 				return o, nil
 			}
+		}
+	}
+	for _, p := range ports {
+		for _, o := range p.Operations {
 			known = append(known, o.ID)
 		}
 	}
@@ -260,12 +268,7 @@ func (c *Contract) Operation(name, port string) (*Operation, error) {
 // Tree describes the operation's input, output, headers and faults for a reader, one field a line.
 func (o *Operation) Tree() string {
 	var out strings.Builder
-	section := func(title string, t *xsd.Type) {
-		if out.WriteString(title + ":"); !t.HasChildren() || t == xsd.AnyType {
-			out.WriteString(" " + xsd.Summary(t))
-		}
-		out.WriteString("\n" + xsd.Tree(t, "  "))
-	}
+	section := func(title string, t *xsd.Type) { out.WriteString(xsd.Tree(title, t)) }
 	body := func(title string, b *Body) {
 		section(title, b.root.Type)
 		for _, h := range b.Headers {

@@ -202,6 +202,7 @@ func (b *builder) offer(p *Port, portType, binding component) {
 		bound[node.Attr("name")] = append(bound[node.Attr("name")], node)
 	}
 	overloads := map[string]int{}
+	p.byName = map[string][]*Operation{}
 	for abstract := range portType.All("operation") {
 		name := abstract.Attr("name")
 		overloads[name]++
@@ -216,9 +217,10 @@ func (b *builder) offer(p *Port, portType, binding component) {
 		if overloads[name] > 1 {
 			o.ID += "#" + strconv.Itoa(overloads[name])
 		}
-		p.Operations = append(p.Operations, o)
+		p.Operations, p.byName[name] = append(p.Operations, o), append(p.byName[name], o)
 		b.byBody[o.Input.Element] = append(b.byBody[o.Input.Element], o)
 	}
+	b.ports = append(b.ports, p)
 	if p.Service.Ports = append(p.Service.Ports, p); len(p.Service.Ports) == 1 {
 		b.Services = append(b.Services, p.Service)
 	}

@@ -32,7 +32,6 @@ type Fault struct {
 	// Detail is the content of a declared fault's element, or else the whole detail by its children's local names.
 	Detail        value.Value
 	DetailElement xml.Name // when read: the declared fault's element, or else the detail's first child
-	DetailXML     string   // when read: the whole detail
 }
 
 func (f *Fault) Error() string { return f.Code + ": " + f.Message }
@@ -76,9 +75,7 @@ func (e *envelope) fault(o *Operation) (*Fault, error) {
 	var err error
 	for r.Child() {
 		switch strings.ToLower(r.Name.Local) {
-		case "faultcode":
-			codes = append(codes, readQName(r))
-		case "code":
+		case "faultcode", "code":
 			codes = readCodes(r, codes)
 		case "faultstring":
 			f.Message = readText(r)
@@ -88,7 +85,7 @@ func (e *envelope) fault(o *Operation) (*Fault, error) {
 			f.Actor = readText(r)
 		case "detail":
 			mark := r.Mark()
-			if f.DetailXML = r.XML(); r.Err() == nil {
+			if r.Skip(); r.Err() == nil {
 				err = e.detail(o, mark, f)
 			}
 		default:
@@ -115,33 +112,27 @@ func readText(r *xmlin.Reader) string {
 	return text.String()
 }
 
-func readQName(r *xmlin.Reader) xml.Name {
-	scope := r.Scope()
-	name, _ := scope.Resolve(readText(r))
-	return name
-}
-
+// readCodes takes every text within a Code for a code, so that a missing Value does no harm.
 func readCodes(r *xmlin.Reader, codes []xml.Name) []xml.Name {
-	for r.Child() {
-		if r.Name.Local == "Value" {
-			codes = append(codes, readQName(r))
-		} else {
-			codes = readCodes(r, codes)
+	for depth := r.Depth(); r.Depth() >= depth && r.Err() == nil; {
+		if r.Next() == xmlin.Text && xmlin.TrimSpace(r.Text) != "" {
+			name, _ := r.Scope().Resolve(r.Text)
+			codes = append(codes, name)
 		}
 	}
 	return codes
 }
 
-// readReason prefers English among a reason's texts.
+// readReason prefers English among a reason's texts. Some stacks put the words straight into the Reason.
 func readReason(r *xmlin.Reader) string {
-	reason := ""
+	reason, whole := "", readText(r.At(r.Mark()))
 	for r.Child() {
 		language, _ := r.Attr(xmlin.XMLNamespace, "lang")
 		if text := readText(r); reason == "" || strings.HasPrefix(language, "en") {
 			reason = text
 		}
 	}
-	return reason
+	return cmp.Or(reason, xmlin.TrimSpace(whole))
 }
 
 func (e *envelope) detail(o *Operation, mark xmlin.Mark, f *Fault) error {
@@ -213,7 +204,11 @@ func (r *Request) Fail(f *Fault, options WriteOptions) (*Message, error) {
 			return nil, fmt.Errorf("the operation %s declares no fault %q%s", o.Name, f.Name, finding.Suggest(f.Name, partNames(o.Faults)))
 		}
 	}
-	return writeEnvelope(set, r.Version, headers, options, func(w *envelopeWriter) {
+	action := ""
+	if declared != nil {
+		action = declared.Action
+	}
+	return writeEnvelope(set, r.Version, headers, r.addressed(action, headers, options), func(w *envelopeWriter) {
 		w.Open(w.name("Fault"))
 		if r.Version == SOAP12 {
 			w.fault12(f)

@@ -30,6 +30,9 @@ type OperationDescription struct {
 	Input, Output *value.Type
 	OneWay        bool
 	Faults        []FaultDescription
+	// RequiredNotNull makes the required fields of Input not nillable, since zeep and .NET send xsi:nil for
+	// a nillable one that their caller forgot. Fields further down, and a list's items, stay nillable.
+	RequiredNotNull bool
 }
 
 // A FaultDescription is a declared fault. Operations that share its name share its detail.
@@ -41,7 +44,7 @@ type FaultDescription struct {
 // Generate writes d as one document/literal wrapped WSDL, with a SOAP 1.1 and a SOAP 1.2 port, for [Parse] to read.
 // An operation's action is the namespace, a slash and its name.
 //
-// Every field may be null. A field whose name XML cannot spell is escaped on the wire and keeps its name in
+// Every field may be null, but for RequiredNotNull. A field whose name XML cannot spell is escaped on the wire and keeps its name in
 // values. Operations and faults must have XML names.
 func Generate(d Description) ([]byte, error) {
 	if d.Namespace == "" || len(d.Operations) == 0 {
@@ -83,17 +86,18 @@ type generator struct {
 type wrapper struct {
 	name, part string
 	record     *value.Type
+	notNull    bool // its required fields are not nillable
 }
 
 func (g *generator) wrappers() ([]wrapper, error) {
 	var all, faults []wrapper
 	for _, o := range g.Operations {
-		if all = append(all, wrapper{o.Name, "parameters", o.Input}); !o.OneWay {
-			all = append(all, wrapper{o.Name + "Response", "parameters", o.Output})
+		if all = append(all, wrapper{o.Name, "parameters", o.Input, o.RequiredNotNull}); !o.OneWay {
+			all = append(all, wrapper{o.Name + "Response", "parameters", o.Output, false})
 		}
 		for _, f := range o.Faults {
 			if !slices.ContainsFunc(faults, func(w wrapper) bool { return w.name == f.Name }) {
-				faults = append(faults, wrapper{f.Name, "detail", f.Detail})
+				faults = append(faults, wrapper{f.Name, "detail", f.Detail, false})
 			}
 		}
 	}
@@ -148,7 +152,7 @@ func (g *generator) types(wrappers []wrapper) {
 	for _, w := range wrappers {
 		g.open(`xsd:element name="%s"`, w.name)
 		g.open("xsd:complexType")
-		g.sequence(cmp.Or(w.record, &value.Type{}).Fields)
+		g.sequence(cmp.Or(w.record, &value.Type{}).Fields, w.notNull)
 		g.close()
 		g.close()
 	}
@@ -159,12 +163,16 @@ func (g *generator) types(wrappers []wrapper) {
 	g.close()
 }
 
-func (g *generator) sequence(fields []value.Field) {
+func (g *generator) sequence(fields []value.Field, notNull bool) {
 	g.open("xsd:sequence")
 	for _, f := range fields {
 		name, t := elementName(f.Name), f.Type
-		tag := `xsd:element name="%[1]s" type="%[2]s" nillable="true"`
-		switch isList := t != nil && t.Kind == value.ListKind; {
+		tag := `xsd:element name="%[1]s" type="%[2]s"`
+		isList := t != nil && t.Kind == value.ListKind
+		if !notNull || !f.Required || isList {
+			tag += ` nillable="true"`
+		}
+		switch {
 		case isList && f.Required:
 			t, tag = t.Item, tag+` minOccurs="0" maxOccurs="unbounded" castile:kind="list"`
 		case isList:
@@ -207,10 +215,10 @@ func (g *generator) namedType(t *value.Type) {
 	switch t.Kind {
 	case value.RecordKind:
 		g.open(`xsd:complexType name="%s"`, g.typeNames[t])
-		g.sequence(t.Fields)
+		g.sequence(t.Fields, false)
 	case value.ListKind: // within a list, where it needs an element of its own
 		g.open(`xsd:complexType name="%s" castile:kind="list"`, g.typeNames[t])
-		g.sequence([]value.Field{{Name: "item", Type: t}})
+		g.sequence([]value.Field{{Name: "item", Type: t}}, false)
 	default:
 		g.open(`xsd:simpleType name="%s"`, g.typeNames[t])
 		g.open(`xsd:restriction base="%s"`, builtinNames[t.Kind])

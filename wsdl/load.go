@@ -20,8 +20,8 @@ const (
 	MaxContractSize = 128 << 20 // bytes, all documents together
 )
 
-// A Fetcher returns the document at an absolute URL.
-type Fetcher func(url string) ([]byte, error)
+// A Fetcher returns the document at an absolute URL, and the URL that redirects led to, which its imports are relative to.
+type Fetcher func(url string) (data []byte, foundAt string, err error)
 
 // A Loader says where documents come from. An import that is a URL is looked for in URLs, then fetched
 // if there is a Fetch, and otherwise looked for by its base name beside the importer.
@@ -90,14 +90,14 @@ func (l Loader) ParseSchema(location string, data []byte) (*Schema, error) {
 
 func isURL(location string) bool { return strings.Contains(location, "://") }
 
-// read also returns the location under which the document is known, which differs for a mapped URL.
+// read also returns the location under which the document is known, which differs for a mapped or redirected URL.
 func (l Loader) read(location string) (string, []byte, error) {
 	location = cmp.Or(l.URLs[location], location)
 	var data []byte
 	var err error
 	switch {
 	case isURL(location) && l.Fetch != nil:
-		data, err = l.Fetch(location)
+		data, location, err = l.Fetch(location)
 	case isURL(location) || l.FS == nil:
 		err = fmt.Errorf("%s is not available offline", location)
 	default:
@@ -252,6 +252,11 @@ func (g *gatherer) follow(from *Document, node *xmlin.Element, attr, includer st
 		return
 	}
 	to, err := g.open(location)
+	if nearby := onHostOf(g.documents[0].Path, location); err != nil && nearby != location {
+		if found, failed := g.open(nearby); failed == nil {
+			to, err = found, nil
+		}
+	}
 	_, malformed := errors.AsType[*xmlin.Error](err)
 	switch {
 	case malformed && !isURL(location):
@@ -264,15 +269,31 @@ func (g *gatherer) follow(from *Document, node *xmlin.Element, attr, includer st
 	}
 }
 
+// onHostOf moves a URL to the host of another. A service behind a proxy names its inner host in its imports.
+func onHostOf(root, location string) string {
+	home, homeErr := url.Parse(root)
+	u, err := url.Parse(location)
+	if homeErr != nil || err != nil || home.Host == "" || u.Host == "" {
+		return location
+	}
+	u.Scheme, u.Host = home.Scheme, home.Host
+	return u.String()
+}
+
 func (g *gatherer) open(location string) (*Document, error) {
 	if d := g.byLocation[cmp.Or(g.URLs[location], location)]; d != nil {
 		return d, nil
 	}
-	location, data, err := g.read(location)
+	foundAt, data, err := g.read(location)
 	if err != nil {
 		return nil, err
 	}
-	return g.add(location, data)
+	d := g.byLocation[foundAt]
+	if d == nil {
+		d, err = g.add(foundAt, data)
+	}
+	g.byLocation[location] = d
+	return d, err
 }
 
 func (g *gatherer) warn(d *Document, node *xmlin.Element, code, format string, args ...any) {

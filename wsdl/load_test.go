@@ -22,11 +22,14 @@ func folder(files table) fstest.MapFS {
 }
 
 func fetcher(pages table, fetched *[]string) Fetcher {
-	return func(url string) ([]byte, error) {
+	return func(url string) ([]byte, string, error) {
 		if *fetched = append(*fetched, url); pages[url] == "" {
-			return nil, fs.ErrNotExist
+			return nil, "", fs.ErrNotExist
 		}
-		return []byte(pages[url]), nil
+		if pages[url][0] != '<' { // a redirect
+			url = pages[url]
+		}
+		return []byte(pages[url]), url, nil
 	}
 }
 

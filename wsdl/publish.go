@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"castile/internal/xmlin"
 )
@@ -24,6 +25,7 @@ func (c *Contract) Snapshot(name string) []*Document {
 // A Site is a contract's documents as a server hands them out.
 type Site struct {
 	root    []byte
+	single  func() []byte
 	imports map[string][]byte // by query
 }
 
@@ -41,15 +43,23 @@ func (c *Contract) Publish(publicURL string) *Site {
 		})
 	}
 	site.root = site.imports[names[c.Documents[0]]]
+	site.single = sync.OnceValue(func() []byte {
+		if merged := c.merge(publicURL); merged != nil {
+			return merged
+		}
+		return site.root
+	})
 	return site
 }
 
-// Document returns what a GET with this query asks for, as UTF-8: the WSDL for wsdl or singleWsdl in any
-// letter case, or one of its imports.
+// Document returns what a GET with this query asks for, as UTF-8: the WSDL for wsdl, the whole contract as
+// one document for singleWsdl, both in any letter case, or one of its imports.
 func (s *Site) Document(rawQuery string) ([]byte, bool) {
 	for parameter := range strings.SplitSeq(rawQuery, "&") {
 		switch key, name, _ := strings.Cut(parameter, "="); strings.ToLower(key) {
-		case "wsdl", "singlewsdl", "xsd":
+		case "singlewsdl":
+			return s.single(), true
+		case "wsdl", "xsd":
 			if name == "" && !strings.EqualFold(key, "xsd") {
 				return s.root, true
 			}

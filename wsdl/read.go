@@ -83,17 +83,20 @@ func notSOAP(body []byte, err error) error {
 // DecodeResponse reads what the service answered, whatever the HTTP status. A fault is no error: see Response.Fault.
 // The error is a *NotSOAPError, as it is for an empty body, or a *FieldError.
 func (o *Operation) DecodeResponse(body []byte, contentType string, options ReadOptions) (*Response, error) {
-	e, err := openEnvelope(body, contentType, options)
+	e, err := openEnvelope(body, contentType, options, customaryPrefixes)
 	if err != nil {
 		return nil, notSOAP(body, err)
 	}
 	response := &Response{}
 	switch {
-	case e.started && e.r.Name.Local == "Fault" && (e.r.Name.Space == e.Version.Namespace() || e.r.Name.Space == "" && !o.replies(e.r.Name)):
+	case e.r.Mentions("Fault") && e.seek(o.isFault):
 		response.Fault, err = e.fault(o)
 	case o.OneWay():
 		response.Output = value.NewObject(0)
 	default:
+		if o.Output.encoding != xsd.Literal {
+			e.seek(func(r *xmlin.Reader) bool { return r.Name.Local == o.Output.Element.Local || !xsd.HasID(r) })
+		}
 		response.Output, err = e.body(o.Output, e.r, options.Strict)
 	}
 	headerErr := e.headers(o.contract.set, o.Output, options.Strict)
@@ -107,7 +110,30 @@ func (o *Operation) DecodeResponse(body []byte, contentType string, options Read
 	return response, nil
 }
 
-func (o *Operation) replies(name xml.Name) bool { return !o.OneWay() && o.Output.Element == name }
+// customaryPrefixes are what servers that build their replies as text forget to declare.
+var customaryPrefixes = (*xmlin.Scope)(nil).Bind("xsi", xsd.InstanceNamespace).Bind("xsd", xsd.Namespace).Bind("xs", xsd.Namespace).
+	Bind("soapenc", xsd.Encoding11Namespace).Bind("SOAP-ENC", xsd.Encoding11Namespace)
+
+// isFault takes a Fault in any namespace, unless the contract declares that very element.
+func (o *Operation) isFault(r *xmlin.Reader) bool {
+	return r.Name.Local == "Fault" && (r.Name.Space == xsd.Envelope11Namespace || r.Name.Space == xsd.Envelope12Namespace ||
+		o.OneWay() || !o.Output.holds(r.Name))
+}
+
+// seek moves on to the first of the body's elements that passes the test, if there is one.
+func (e *envelope) seek(test func(*xmlin.Reader) bool) bool {
+	if !e.started || test(e.r) {
+		return e.started
+	}
+	r := e.r.Fork()
+	for r.Skip(); r.Child(); r.Skip() {
+		if test(r) {
+			e.r = r
+			return true
+		}
+	}
+	return false
+}
 
 // An envelope is a message that has been read up to the first element of its body.
 type envelope struct {
@@ -120,7 +146,7 @@ type envelope struct {
 }
 
 // openEnvelope returns what it has learnt of the envelope even if it fails.
-func openEnvelope(body []byte, contentType string, options ReadOptions) (*envelope, error) {
+func openEnvelope(body []byte, contentType string, options ReadOptions, assumed *xmlin.Scope) (*envelope, error) {
 	e := &envelope{Received: Received{Version: SOAP11}}
 	if strings.Contains(contentType, SOAP12.MediaType()) {
 		e.Version = SOAP12
@@ -133,7 +159,7 @@ func openEnvelope(body []byte, contentType string, options ReadOptions) (*envelo
 		return e, errors.New("the body is empty")
 	}
 	e.Envelope, e.Attachments, e.MTOM, e.action = p.envelope, p.attachments, p.mtom, p.action
-	r := xmlin.NewReader(p.envelope, xmlin.Options{Charset: cmp.Or(options.Charset, p.charset), ReplaceControls: options.ReplaceControls})
+	r := xmlin.NewReader(p.envelope, xmlin.Options{Charset: cmp.Or(options.Charset, p.charset), ReplaceControls: options.ReplaceControls, Assume: assumed})
 	switch {
 	case !r.Child():
 		return e, r.Err()
@@ -202,6 +228,9 @@ func (e *envelope) body(b *Body, r *xmlin.Reader, strict bool) (*value.Object, e
 	defer d.Release()
 	var object *value.Object
 	if b.bare || !e.started {
+		if !b.bare {
+			d.Complain("", "expected the element %s, but the Body is empty", b.Element.Local)
+		}
 		object = d.Children(r, b.root.Type, e.started)
 	} else {
 		// SOAP leaves the name of an rpc reply's wrapper free.

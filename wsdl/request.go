@@ -28,7 +28,7 @@ type Request struct {
 // as they could be read, the operation and headers, so that the caller can be authenticated first.
 // Whether to refuse a header that has MustUnderstand is for the caller to decide.
 func (c *Contract) ReadRequest(body []byte, contentType, soapAction string, options ReadOptions) (*Request, error) {
-	e, err := openEnvelope(body, contentType, options)
+	e, err := openEnvelope(body, contentType, options, nil)
 	if err != nil {
 		return &Request{Received: e.Received}, clientFault(notSOAP(body, err))
 	}
@@ -108,7 +108,7 @@ func prefer(operations []*Operation, test func(*Operation) bool) []*Operation {
 
 func (e *envelope) addressingAction() string {
 	for _, mark := range e.blocks {
-		if r := e.r.At(mark); r.Name.Local == "Action" && strings.HasSuffix(r.Name.Space, "/addressing") {
+		if r := e.r.At(mark); r.Name.Local == "Action" && IsAddressing(r.Name) {
 			return xmlin.TrimSpace(readText(r))
 		}
 	}
@@ -155,10 +155,11 @@ func (c *Contract) unknownOperation(name xml.Name) error {
 	return fmt.Errorf("unknown operation %s%s", name.Local, finding.Suggest(name.Local, known))
 }
 
-// Reply writes the output in the request's version, strictly by the contract.
+// Reply writes the output in the request's version, strictly by the contract, with WS-Addressing if the request used it.
 func (r *Request) Reply(output *value.Object, options WriteOptions) (*Message, error) {
 	if r.Operation.OneWay() {
 		return nil, fmt.Errorf("the operation %s is one-way, so it has no reply", r.Operation.Name)
 	}
-	return r.Operation.Output.write(r.Version, output, options)
+	b := r.Operation.Output
+	return b.write(r.Version, output, r.addressed(b.Action, b.Headers, options))
 }

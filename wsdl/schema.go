@@ -27,6 +27,9 @@ type Declaration struct {
 // Type describes the declaration's values. It is shared, may have cycles, and must not be changed.
 func (d Declaration) Type() *value.Type { return d.set.Shape(d.element.Type) }
 
+// Tree describes the declaration's fields for a reader, one a line.
+func (d Declaration) Tree() string { return xsd.Tree(d.Name, d.element.Type) }
+
 // Sample returns a valid value.
 func (d Declaration) Sample() value.Value { return d.set.Sample(d.element) }
 

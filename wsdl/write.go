@@ -56,6 +56,9 @@ func (b *Body) write(version Version, v *value.Object, options WriteOptions) (*M
 		v = value.NewObject(0)
 	}
 	return writeEnvelope(b.set, version, b.Headers, options, func(w *envelopeWriter) {
+		if version == SOAP12 && b.encoding != xsd.Literal {
+			w.Result = b.result
+		}
 		if w.use(b.coding); b.bare {
 			w.Children(b.root.Type, v)
 		} else {

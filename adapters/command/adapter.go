@@ -94,7 +94,7 @@ func (a *Adapter) Call(ctx context.Context, call *task.Call, sendBy time.Time) t
 		outcome = operation.reply(stdout.data)
 	}
 	outcome.Request, outcome.Response = request, stdout.data
-	redactor.Outcome(outcome)
+	redactor.Record(outcome)
 	return *outcome
 }
 

@@ -56,7 +56,7 @@ func (a *Adapter) Call(ctx context.Context, call *task.Call, sendBy time.Time) t
 		outcome.Response = response.Body
 	}
 	outcome.Request = fmt.Appendf(nil, "%s %s\n\n%s", request.Method, request.URL.RequestURI(), request.Body)
-	a.client.Redactor().Outcome(outcome)
+	a.client.Redactor().Record(outcome)
 	return *outcome
 }
 

@@ -43,8 +43,8 @@ func New(settings *adapters.Settings, resolve adapters.Resolver) (a *Adapter, er
 	if a.security, err = newSecurity(settings); err != nil {
 		return nil, err
 	}
-	if a.login, err = newLogin(settings.Login); err != nil {
-		return nil, err
+	if settings.Login != nil {
+		a.login = &login{recipe: newRecipe(settings.Login), turn: make(chan struct{}, 1)}
 	}
 	a.direct = &session{endpoint: a.http.Endpoint(), secrets: a.http.Redactor()}
 	return a, nil
@@ -95,10 +95,14 @@ func Fetch(ctx context.Context, location string, settings adapters.Settings) (*w
 	if client.Endpoint() == nil {
 		return nil, errors.New("fetching a WSDL needs its URL")
 	}
-	loader := wsdl.Loader{Fetch: func(url string) ([]byte, error) { return client.Fetch(ctx, url) }}
+	loader := wsdl.Loader{Fetch: func(url string) ([]byte, string, error) { return client.Fetch(ctx, url) }}
 	contract, err := loader.Load(client.Endpoint().String())
 	if err != nil {
 		return nil, errors.New(client.Redactor().Text(err.Error()))
+	}
+	for i := range contract.Warnings {
+		w := &contract.Warnings[i]
+		w.File, w.Message = client.Redactor().Text(w.File), client.Redactor().Text(w.Message)
 	}
 	return contract, nil
 }

@@ -11,13 +11,14 @@ import (
 	"castile/adapters"
 	"castile/task"
 	"castile/value"
+	"castile/wsdl"
 )
 
 // addressingHeaders returns the WS-Addressing blocks, less those that the call sets itself: a second To is a fault.
 func (x *exchange) addressingHeaders(settings *adapters.WSAddressing, own *value.Object) string {
-	namespace, anonymous := "http://www.w3.org/2005/08/addressing", "/anonymous"
+	namespace, anonymous := wsdl.AddressingNamespace, "/anonymous"
 	if settings.Version == "2004/08" {
-		namespace, anonymous = "http://schemas.xmlsoap.org/ws/2004/08/addressing", "/role/anonymous"
+		namespace, anonymous = wsdl.Addressing2004Namespace, "/role/anonymous"
 	}
 	var out strings.Builder
 	block := func(name, content string) {

@@ -1,6 +1,7 @@
 package soap
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"net/http"
@@ -105,6 +106,11 @@ func (x *exchange) unauthorized() bool {
 	return x.response.Unauthorized()
 }
 
+// answered reports whether the application itself replied, and so has seen the call whatever the status says.
+func (x *exchange) answered() bool {
+	return x.reply != nil && x.reply.Output.Len() > 0 && x.response.Status != http.StatusUnauthorized
+}
+
 func (x *exchange) fault() *wsdl.Fault {
 	if x.reply == nil {
 		return nil
@@ -120,11 +126,13 @@ func (x *exchange) classify() task.Outcome {
 			Kind: task.Faulted, Headers: reply.Headers, Warnings: reply.Warnings, RetryAfter: response.Hold,
 			Fault: &task.Fault{Names: f.Names(), Code: f.Code, Message: f.Message, Detail: f.Detail},
 		}
+	case x.answered() && !response.Successful():
+		return *adapters.Failure(task.InDoubt, "the service sent the operation's reply, but with HTTP %d", response.Status)
 	case !response.Successful():
 		return x.adapter.http.Unanswered(response)
 	case reply != nil:
 		return task.Outcome{Kind: task.Replied, Reply: reply.Output, Headers: reply.Headers, Warnings: reply.Warnings}
-	case x.operation.OneWay():
+	case x.operation.OneWay() && !bytes.Contains(response.Body, []byte("Fault>")): // one that cannot be read is no success
 		return task.Outcome{Kind: task.Replied, Reply: value.NewObject(0)}
 	}
 	outcome := x.adapter.http.Unanswered(response)

@@ -111,7 +111,7 @@ func contains(t *testing.T, text string, parts ...string) {
 
 func keepsNo(t *testing.T, o task.Outcome, secrets ...string) {
 	t.Helper()
-	kept := fmt.Sprint(string(o.Request), string(o.Response), o.Message, o.Warnings, o.Fault, value.JSON(o.Reply))
+	kept := fmt.Sprint(string(o.Request), string(o.Response), o.Message, o.Warnings, o.Fault)
 	for _, secret := range secrets {
 		if strings.Contains(kept, secret) {
 			t.Errorf("%s is kept in %s", secret, kept)

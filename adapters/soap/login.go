@@ -20,14 +20,6 @@ type login struct {
 	current atomic.Pointer[session]
 }
 
-func newLogin(settings *adapters.Login) (*login, error) {
-	if settings == nil {
-		return nil, nil
-	}
-	l := &login{turn: make(chan struct{}, 1)}
-	return l, l.compile(settings)
-}
-
 // callInSession logs in if need be, and once more if the service says that the session has ended.
 func (a *Adapter) callInSession(ctx context.Context, contract Contract, call *task.Call, sendBy time.Time) task.Outcome {
 	ctx, cancel := context.WithTimeout(ctx, a.settings.CallTimeout())

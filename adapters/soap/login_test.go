@@ -69,7 +69,7 @@ func TestLoginIsSharedAndRenewed(t *testing.T) {
 		service := newCRM(t, expiry)
 		a := connect(t, service.settings("4711"))
 		for round := int32(1); round <= 3; round++ {
-			together(func() { keepsNo(t, order(t, a, task.Replied, "true Acme Ltd. [redacted]"), "ticket-0", "4711") })
+			together(func() { keepsNo(t, order(t, a, task.Replied, "true Acme Ltd. ticket-0"), "ticket-0", "4711") })
 			if logins, orders := service.logins.Load(), service.orders.Load(); logins != round || orders != 16*round {
 				t.Fatalf("round %d: %d logins, %d orders", round, logins, orders)
 			}

@@ -24,47 +24,35 @@ type formula struct {
 	program *expr.Program
 }
 
-func (r *recipe) compile(settings *adapters.Login) error {
+// newRecipe takes settings that are valid.
+func newRecipe(settings *adapters.Login) recipe {
+	r := recipe{
+		check: compile(settings.Check), endpoint: compile(settings.Endpoint),
+		headers: formulas("login.headers.", settings.Headers), fields: formulas("login.fields.", settings.Fields),
+	}
 	for dotted, text := range settings.Input {
 		r.input = with(r.input, splitPath(dotted), value.String(text))
 	}
 	for dotted, secret := range settings.Secrets {
 		r.input = with(r.input, splitPath(dotted), value.String(secret))
 	}
-	var c compiler
-	if settings.Check != "" {
-		r.check = c.program("login.check", settings.Check)
-	}
-	if settings.Endpoint != "" {
-		r.endpoint = c.program("login.endpoint", settings.Endpoint)
-	}
-	r.headers, r.fields = c.formulas("login.headers.", settings.Headers), c.formulas("login.fields.", settings.Fields)
-	return errors.Join(c...)
+	return r
 }
 
-// A compiler gathers mistakes.
-type compiler []error
-
-func (c *compiler) program(key, source string) *expr.Program {
-	program, err := expr.Compile(source)
-	if err != nil {
-		*c = append(*c, &adapters.SettingError{Key: key, Message: err.Error()})
+func compile(source string) *expr.Program {
+	if source == "" {
 		return nil
 	}
-	for _, name := range program.Reads() {
-		if _, known := (replyEnv{}).Lookup(name); !known {
-			*c = append(*c, &adapters.SettingError{Key: key, Message: "it can use reply and headers, but not " + name + "; put text in quotes"})
-		}
-	}
+	program, _ := expr.Compile(source) // validated
 	return program
 }
 
-func (c *compiler) formulas(prefix string, sources map[string]string) []formula {
-	var formulas []formula
+func formulas(prefix string, sources map[string]string) []formula {
+	var all []formula
 	for _, dotted := range slices.Sorted(maps.Keys(sources)) {
-		formulas = append(formulas, formula{prefix + dotted, splitPath(dotted), c.program(prefix+dotted, sources[dotted])})
+		all = append(all, formula{prefix + dotted, splitPath(dotted), compile(sources[dotted])})
 	}
-	return formulas
+	return all
 }
 
 // furnish gives s what the reply to its login supplies.

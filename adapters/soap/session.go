@@ -19,8 +19,6 @@ type session struct {
 	headers, fields []entry
 	jar             transport.Jar
 	secrets         *adapters.Redactor
-	// supplied hides the rest of what the login supplied. That may be plain data too, so replies keep it.
-	supplied *adapters.Redactor
 }
 
 // An entry is a value and its place in a message.
@@ -45,19 +43,15 @@ func (s *session) complete(body *wsdl.Body, input, headers *value.Object) (_, _ 
 }
 
 func (s *session) redact(outcome task.Outcome) task.Outcome {
-	s.secrets.Outcome(&outcome)
-	if s.supplied != nil {
-		s.supplied.Record(&outcome)
-	}
+	s.secrets.Record(&outcome)
 	return outcome
 }
 
-// tokenLength is the length from which a word that a login supplied can only be a session id.
+// tokenLength is the length from which a cookie is taken for a session id.
 const tokenLength = 16
 
 // learnSecrets makes secrets of the session's values and cookies, beside the configured ones.
 func (s *session) learnSecrets(secrets []adapters.Secret) {
-	var supplied []adapters.Secret
 	var learn func(value.Value)
 	learn = func(v value.Value) {
 		switch v := v.(type) {
@@ -70,11 +64,8 @@ func (s *session) learnSecrets(secrets []adapters.Secret) {
 				learn(item)
 			}
 		case value.String, value.Number:
-			if text, _ := value.Text(v); len(text) >= tokenLength && !strings.Contains(text, " ") {
-				secrets = append(secrets, adapters.Secret(text))
-			} else {
-				supplied = append(supplied, adapters.Secret(text))
-			}
+			text, _ := value.Text(v)
+			secrets = append(secrets, adapters.Secret(text))
 		}
 	}
 	for _, e := range slices.Concat(s.headers, s.fields) {
@@ -88,7 +79,7 @@ func (s *session) learnSecrets(secrets []adapters.Secret) {
 	if s.endpoint != nil {
 		secrets = append(secrets, adapters.URLSecrets(s.endpoint.String())...)
 	}
-	s.secrets, s.supplied = adapters.NewRedactor(secrets...), adapters.NewRedactor(supplied...)
+	s.secrets = adapters.NewRedactor(secrets...)
 }
 
 // with returns a copy of object, which may be nil, that has v at path.

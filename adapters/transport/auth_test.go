@@ -61,12 +61,12 @@ func TestFetchKeepsCredentialsToTheConfiguredHost(t *testing.T) {
 	})
 	client := connect(t, adapters.Settings{Endpoint: home, Auth: basic, HTTPHeaders: map[string]adapters.Secret{"X-Api-Key": "k"}})
 	for location, want := range map[string]string{home + "/near": "Basic YWRhOmh1bnRlcjI=", home + "/away": "[|]", elsewhere: "[|]"} {
-		if got, err := client.Fetch(t.Context(), location); err != nil || string(got) != want {
+		if got, _, err := client.Fetch(t.Context(), location); err != nil || string(got) != want {
 			t.Errorf("%s: got %q, %v, want %q", location, got, err, want)
 		}
 	}
 	for _, location := range []string{home + "/loop", "file:///schema.xsd"} {
-		if _, err := client.Fetch(t.Context(), location); err == nil {
+		if _, _, err := client.Fetch(t.Context(), location); err == nil {
 			t.Errorf("%s was fetched", location)
 		}
 	}

@@ -17,9 +17,10 @@ import (
 
 type wsdlFetch struct {
 	contractSource
-	Dir   string `arg:"" optional:"" default:"." help:"The folder to save into; by default the current one."`
-	Name  string `placeholder:"FILE" help:"What to call the WSDL; by default after its service."`
-	Force bool   `help:"Replace files that differ."`
+	Dir     string `arg:"" optional:"" default:"." help:"The folder to save into; by default the current one."`
+	Name    string `placeholder:"FILE" help:"What to call the WSDL; by default after its service."`
+	Force   bool   `help:"Replace files that differ."`
+	Partial bool   `help:"Save even if an import cannot be had."`
 }
 
 func (*wsdlFetch) Help() string {
@@ -35,6 +36,9 @@ func (c *wsdlFetch) Run(ctx context.Context) error {
 	contract, err := c.loadAndWarn(ctx)
 	if err != nil {
 		return err
+	}
+	if !c.Partial && slices.ContainsFunc(contract.Warnings, func(f finding.Finding) bool { return f.Code == "wsdl-import" }) {
+		return errors.New("the imports named above cannot be had, so nothing was saved; add --partial to save the rest")
 	}
 	files := contract.Snapshot(cmp.Or(c.Name, snapshotName(contract)))
 	for _, file := range files {
@@ -52,9 +56,6 @@ func (c *wsdlFetch) Run(ctx context.Context) error {
 			return err
 		}
 		fmt.Println(path)
-	}
-	if slices.ContainsFunc(contract.Warnings, func(f finding.Finding) bool { return f.Code == "wsdl-import" }) {
-		return errors.New("the snapshot lacks the imports named above")
 	}
 	return nil
 }

@@ -17,7 +17,7 @@ import (
 
 type wsdlShow struct {
 	contractSource
-	Operation string `arg:"" optional:"" help:"Show this operation's input, output, headers and faults."`
+	Operation string `arg:"" optional:"" help:"Show this operation's input, output, headers and faults, or this type's fields."`
 	Port      string `help:"Consider only this port."`
 	JSON      bool   `name:"json" help:"Print JSON."`
 }
@@ -51,7 +51,7 @@ func (c *wsdlShow) Run(ctx context.Context) error {
 	var only *wsdl.Operation
 	if c.Operation != "" {
 		if only, err = contract.Operation(c.Operation, c.Port); err != nil {
-			return unusable(err)
+			return c.showType(contract, err)
 		}
 	}
 	if c.JSON {
@@ -64,6 +64,16 @@ func (c *wsdlShow) Run(ctx context.Context) error {
 		printPorts(out, ports)
 	}
 	return out.Flush()
+}
+
+// showType serves a name that is no operation. Its error is then still about the operation, the likelier intent.
+func (c *wsdlShow) showType(contract *wsdl.Contract, noOperation error) error {
+	declaration, err := contract.Lookup(c.Operation)
+	if err != nil || c.JSON || c.Port != "" {
+		return unusable(noOperation)
+	}
+	_, err = fmt.Print(declaration.Tree())
+	return err
 }
 
 func printOperation(out io.Writer, o *wsdl.Operation) {

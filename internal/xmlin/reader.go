@@ -6,6 +6,7 @@ package xmlin
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/xml"
 	"fmt"
 	"slices"
@@ -42,6 +43,7 @@ type Options struct {
 	Charset         string // overrides the XML declaration, though not a byte order mark
 	SkipDoctype     bool   // otherwise a DOCTYPE is refused, as SOAP requires
 	ReplaceControls bool   // read characters that XML forbids as U+FFFD instead of refusing them
+	Assume          *Scope // prefixes that the document may use without declaring them
 }
 
 // Kind says what Next found.
@@ -82,7 +84,7 @@ type openElement struct {
 
 // NewReader returns a reader of data, which it does not change or keep.
 func NewReader(data []byte, options Options) *Reader {
-	r := &Reader{options: options, scope: rootScope, open: make([]openElement, 0, 8)}
+	r := &Reader{options: options, scope: cmp.Or(options.Assume, rootScope), open: make([]openElement, 0, 8)}
 	text, err := Decode(data, options.Charset)
 	if err != nil {
 		r.fail("%v", err)
@@ -123,6 +125,9 @@ func (r *Reader) Depth() int { return len(r.open) }
 
 // Size returns the length of the document as UTF-8.
 func (r *Reader) Size() int { return len(r.source) }
+
+// Mentions reports whether text occurs anywhere in the document, which can spare a search for an element.
+func (r *Reader) Mentions(text string) bool { return strings.Contains(r.source, text) }
 
 // Keep returns a string of the document that is safe to hold on to: a copy, unless the document is small.
 func (r *Reader) Keep(text string) string {

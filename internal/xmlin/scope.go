@@ -1,6 +1,7 @@
 package xmlin
 
 import (
+	"cmp"
 	"encoding/xml"
 	"html"
 	"strings"
@@ -13,10 +14,15 @@ const XMLNamespace = "http://www.w3.org/XML/1998/namespace"
 type Scope struct {
 	prefix, uri string
 	outer       *Scope
-	size        int
+	size        int // how many the document has declared; 0 for a prefix that is only assumed
 }
 
 var rootScope = &Scope{prefix: "xml", uri: XMLNamespace}
+
+// Bind returns s, which may be nil, with one more prefix, for Options.Assume.
+func (s *Scope) Bind(prefix, uri string) *Scope {
+	return &Scope{prefix: prefix, uri: uri, outer: cmp.Or(s, rootScope)}
+}
 
 // Lookup returns the namespace bound to prefix. The empty prefix always has one, if only "".
 func (s *Scope) Lookup(prefix string) (string, bool) {
@@ -52,7 +58,7 @@ func selfContained(source string, own, inherited *Scope) string {
 		seen[s.prefix] = true
 	}
 	for s := inherited; s != nil; s = s.outer {
-		if !seen[s.prefix] {
+		if !seen[s.prefix] && (s.size > 0 || strings.Contains(source, s.prefix+":")) {
 			seen[s.prefix] = true
 			out.WriteString(strings.TrimSuffix(" xmlns:"+s.prefix, ":") + `="` + html.EscapeString(s.uri) + `"`)
 		}

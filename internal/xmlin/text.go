@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"golang.org/x/net/html/charset"
@@ -162,6 +163,9 @@ func (r *Reader) unescape(text string) string {
 		}
 		name, after, closed := strings.Cut(rest, ";")
 		char, known := reference(name)
+		if utf16.IsSurrogate(char) {
+			char, after = joinSurrogates(char, after)
+		}
 		switch {
 		case !closed || !known && !IsNCName(name):
 			r.fail("a bare &; write it as &amp;")
@@ -176,6 +180,17 @@ func (r *Reader) unescape(text string) string {
 		out.WriteRune(replaceControl(char))
 		text = after
 	}
+}
+
+// joinSurrogates reads the second half of a character beyond U+FFFF, which older Java stacks write as two references.
+func joinSurrogates(high rune, text string) (char rune, rest string) {
+	if name, rest, closed := strings.Cut(text, ";"); closed && strings.HasPrefix(name, "&#") {
+		low, _ := reference(name[1:])
+		if char := utf16.DecodeRune(high, low); char != utf8.RuneError {
+			return char, rest
+		}
+	}
+	return high, text
 }
 
 func reference(name string) (rune, bool) {

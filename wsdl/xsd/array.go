@@ -107,11 +107,11 @@ func (d *Decoder) array(r *xmlin.Reader, t *Type) value.Value {
 	next := position(r, "offset", sizes, 0)
 	for r.Child() {
 		next = position(r, "position", sizes, next)
-		if d.expand(max(0, next-len(list)) * len("null,")); d.err != nil {
+		if list = d.pad(list, next); d.err != nil {
 			r.Skip()
 			continue
 		}
-		for len(list) <= next {
+		if next == len(list) {
 			list = append(list, value.Null{})
 		}
 		d.enter("", next)
@@ -119,12 +119,25 @@ func (d *Decoder) array(r *xmlin.Reader, t *Type) value.Value {
 		d.leave()
 		next++
 	}
+	if len(sizes) > 1 { // A sparse array's rows are all as wide.
+		width := max(1, sizes[len(sizes)-1])
+		list = d.pad(list, (len(list)+width-1)/width*width)
+	}
 	for i := len(sizes) - 1; i > 0; i-- {
 		rows := value.List{}
 		for row := range slices.Chunk(list, max(1, sizes[i])) {
 			rows = append(rows, row)
 		}
 		list = rows
+	}
+	return list
+}
+
+// pad lengthens list with nulls, unless that would inflate the message.
+func (d *Decoder) pad(list value.List, length int) value.List {
+	d.expand(max(0, length-len(list)) * len("null,"))
+	for len(list) < length && d.err == nil {
+		list = append(list, value.Null{})
 	}
 	return list
 }

@@ -14,7 +14,7 @@ func (d *Decoder) child(r *xmlin.Reader, c *content) {
 		return
 	}
 	var declaration *Element
-	m, index := member{slot: d.slotOf(r.Name, c)}, -1
+	m, index := member{slot: d.slotOf(r, c)}, -1
 	if m.slot < 0 {
 		m.key, m.slot, declaration = d.undeclared(r.Name, c)
 	} else {
@@ -30,13 +30,23 @@ func (d *Decoder) child(r *xmlin.Reader, c *content) {
 	d.enter(m.key, index)
 	m.value = d.element(r, declaration)
 	d.leave()
+	if items, isList := m.value.(value.List); isList && !declaration.Type.holdsList() {
+		// An encoded array stood for the occurrences of the element.
+		for _, m.value = range items {
+			d.members = append(d.members, m)
+		}
+		return
+	}
 	d.members = append(d.members, m)
 }
 
 // slotOf finds the field for a child, or returns noSlot. Stacks often get a child's namespace wrong,
 // so the local name decides unless a wildcard claims the child.
-func (d *Decoder) slotOf(name xml.Name, c *content) int {
-	fields := c.t.fields
+func (d *Decoder) slotOf(r *xmlin.Reader, c *content) int {
+	name, fields := r.Name, c.t.fields
+	if c.isArray {
+		return 0
+	}
 	for slot := c.slot; slot < min(c.slot+2, len(fields)); slot++ {
 		if fields[slot].element.Name == name {
 			return slot
@@ -44,7 +54,8 @@ func (d *Decoder) slotOf(name xml.Name, c *content) int {
 	}
 	slot, ok := c.t.byKey[name.Local]
 	if !ok {
-		if c.t.positional && !d.Strict && c.children < len(fields) && (c.children == 0 || c.slot < c.children) {
+		if c.t.positional && !d.Strict && c.children < len(fields) && (c.children == 0 || c.slot < c.children) &&
+			!follows(r, fields[c.children].element.Name.Local) {
 			return c.children
 		}
 		return noSlot
@@ -63,6 +74,17 @@ func (d *Decoder) slotOf(name xml.Name, c *content) int {
 		d.Complain(name.Local, "is in the namespace %s, but belongs in %s", name.Space, expected.Space)
 	}
 	return slot
+}
+
+// follows reports whether a later sibling of the element just started has that local name.
+func follows(r *xmlin.Reader, local string) bool {
+	ahead := r.Fork()
+	for ahead.Skip(); ahead.Child(); ahead.Skip() {
+		if ahead.Name.Local == local {
+			return true
+		}
+	}
+	return false
 }
 
 func (d *Decoder) undeclared(name xml.Name, c *content) (key string, slot int, declaration *Element) {

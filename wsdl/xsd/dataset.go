@@ -27,6 +27,22 @@ func describesDataSet(p *particle) bool {
 		first.wildcard != nil && slices.Contains(first.wildcard.namespaces, Namespace)
 }
 
+// holdsDataSet recognises a DataSet that the contract declares only as a wildcard, as it does a typed one.
+func (d *Decoder) holdsDataSet(r *xmlin.Reader) bool {
+	if d.diffgram == nil {
+		d.diffgram = new(r.Mentions(diffgramNamespace))
+	}
+	if !*d.diffgram {
+		return false
+	}
+	ahead := r.At(r.Mark())
+	if ahead.Child() && ahead.Name == schemaName {
+		ahead.Skip()
+		ahead.Child()
+	}
+	return ahead.Name == diffgramName && ahead.Depth() == 2
+}
+
 // dataSet reads each table as a list of its current rows, typed by the schema that comes with them.
 func (d *Decoder) dataSet(r *xmlin.Reader) value.Value {
 	tables, outer := value.NewObject(2), d.set

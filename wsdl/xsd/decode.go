@@ -30,6 +30,7 @@ type Decoder struct {
 	members  []member // of all open elements
 	arranger arranger
 	depth    int
+	diffgram *bool // whether the message has one; nil until that matters
 }
 
 // A member is one child or attribute that has been read.
@@ -71,7 +72,7 @@ func (d *Decoder) Element(r *xmlin.Reader, key string, declaration *Element) val
 func (d *Decoder) Children(r *xmlin.Reader, t *Type, started bool) *value.Object {
 	c := content{t: t, first: len(d.members)}
 	for ; started && d.err == nil; started = r.Child() {
-		if _, isTarget := idOf(r); isTarget && d.ids != nil && c.children >= len(t.fields) {
+		if HasID(r) && d.ids != nil && c.children >= len(t.fields) {
 			r.Skip()
 		} else {
 			d.child(r, &c)
@@ -155,7 +156,14 @@ func (d *Decoder) element(r *xmlin.Reader, declaration *Element) value.Value {
 	case dataSetForm:
 		return d.dataSet(r)
 	}
-	c := content{t: t, home: r.Name.Space, first: len(d.members), isObject: is.kind == "object" || t == structType}
+	isWrapper := len(t.fields) == 1 && t.fields[0].repeats()
+	switch {
+	case is.isArray && !isWrapper:
+		return d.array(r, &Type{item: declaration}) // as Axis sends an element that repeats
+	case t.text == nil && len(t.fields) == 0 && d.holdsDataSet(r):
+		return d.dataSet(r)
+	}
+	c := content{t: t, home: r.Name.Space, first: len(d.members), isObject: is.kind == "object" || t == structType, isArray: is.isArray}
 	if typeKey != "" {
 		d.members = append(d.members, member{value.TypeKey, noSlot, value.String(typeKey)})
 	}
@@ -266,6 +274,7 @@ type content struct {
 	slot     int // of the latest child
 	run      int // how many of that field came in a row
 	isObject bool
+	isArray  bool // its children are items of its one field, whatever their names
 }
 
 func (d *Decoder) content(r *xmlin.Reader, c *content, p preset) value.Value {

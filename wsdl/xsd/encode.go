@@ -40,6 +40,7 @@ var (
 type Encoder struct {
 	Encoding    Encoding
 	Style       xml.Attr     // written on each outermost element, if it has a value: SOAP's encodingStyle
+	Result      xml.Name     // if set, an outermost element begins with an rpc:result that names this child
 	MTOM        bool         // write base64 content as attachments
 	Attachments []Attachment // made so far
 
@@ -142,7 +143,9 @@ func (e *Encoder) mixedContent(t *Type, p preset, object *value.Object) {
 	case text != nil:
 		e.fail(value.TextKey, "is not allowed: this element holds only other elements")
 	default:
-		e.Raw(">")
+		if e.Raw(">"); e.depth == 1 && e.Result.Local != "" {
+			e.Leaf(xml.Name{Space: rpcNamespace, Local: "result"}, e.QName(e.Result))
+		}
 		e.children(t, object)
 	}
 }

@@ -164,8 +164,19 @@ func (t *Type) wildcardFor(namespace string) *wildcard {
 // HasChildren reports whether the type's values are objects of child elements, rather than text or lists.
 func (t *Type) HasChildren() bool { return t.text == nil && t.form != arrayForm }
 
+// Declares reports whether the type has a child element of that local name.
+func (t *Type) Declares(local string) bool {
+	_, ok := t.byKey[local]
+	return ok
+}
+
 // scalar reports whether the type's values are bare text, with no object around it.
 func (t *Type) scalar() bool { return t.text != nil && len(t.attributes) == 0 && !t.anyAttribute }
+
+// holdsList reports whether one of the type's values can be a list.
+func (t *Type) holdsList() bool {
+	return t.form == arrayForm || t.form == untypedForm || t.text != nil && t.text.holdsList()
+}
 
 func (t *Type) derivesFrom(ancestor *Type) bool {
 	for ; t != nil; t = t.base {

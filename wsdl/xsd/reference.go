@@ -28,6 +28,12 @@ func idOf(r *xmlin.Reader) (string, bool) {
 	return r.Attr(Encoding12Namespace, "id")
 }
 
+// HasID reports whether SOAP-encoded references could point to the element just started.
+func HasID(r *xmlin.Reader) bool {
+	_, ok := idOf(r)
+	return ok
+}
+
 // Index makes d read SOAP encoding, whose references may point to any element that r has yet to read.
 func (d *Decoder) Index(r *xmlin.Reader) {
 	d.ids, d.open, d.size = map[string]xmlin.Mark{}, map[string]bool{}, d.size+r.Size()

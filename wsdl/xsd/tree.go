@@ -6,23 +6,30 @@ import (
 	"strings"
 )
 
-// Tree describes the fields of t for a reader, one a line, each line beginning with indent.
+// maxSubtypesShown is the most derived types whose fields a tree spells out. Beyond it, it only names them.
+const maxSubtypesShown = 8
+
+// Tree describes the fields of t for a reader, one a line under the title.
 // A type is spelt out only the first time it appears.
-func Tree(t *Type, indent string) string {
+func Tree(title string, t *Type) string {
 	p := treePrinter{seen: map[*Type]bool{}}
-	p.members(t, indent)
+	if p.WriteString(title + ":"); !t.HasChildren() || t.form != declaredForm {
+		p.WriteString(" " + summary(t))
+	}
+	p.WriteByte('\n')
+	p.members(t, "  ")
 	return p.String()
 }
 
-// Summary describes t in a few words, with its facets.
-func Summary(t *Type) string {
+// summary describes t in a few words, with its facets.
+func summary(t *Type) string {
 	switch {
 	case t.form == untypedForm:
 		return "any"
 	case t.form == arrayForm && t.item.Type.form == arrayForm && !t.item.Type.implied:
 		return "list of " + cmp.Or(t.item.Type.Name.Local, "list")
 	case t.form == arrayForm:
-		return strings.Repeat("list of ", t.rank) + Summary(t.item.Type)
+		return strings.Repeat("list of ", t.rank) + summary(t.item.Type)
 	case t.form == mapForm:
 		return "map"
 	case t.form == dataSetForm:
@@ -57,21 +64,38 @@ func (p *treePrinter) members(t *Type, indent string) {
 	if t.form != declaredForm {
 		return
 	}
+	subtypes := t.concrete()
 	if len(t.derived) > 0 {
 		var keys []string
-		for _, d := range t.concrete() {
+		for _, d := range subtypes {
 			keys = append(keys, d.key)
 		}
-		p.line(indent, "#type", listed(keys), optionalUnless(t.abstract)...)
+		p.line(indent, "#type", strings.Join(keys, ", "), optionalUnless(t.abstract)...)
 	}
+	p.beyond(new(Type), t, indent)
+	if len(subtypes) > maxSubtypesShown {
+		return
+	}
+	for _, d := range subtypes {
+		if len(d.keys()) > len(t.keys()) {
+			p.line(indent, "with #type "+d.key, "also")
+			p.beyond(t, d, indent+"  ")
+		}
+	}
+}
+
+// beyond prints what t has and base lacks.
+func (p *treePrinter) beyond(base, t *Type, indent string) {
 	for _, a := range t.attributes {
-		p.line(indent, a.key, a.text.summary(), optionalUnless(a.required)...)
+		if base.attribute(a.key) == nil {
+			p.line(indent, a.key, a.text.summary(), optionalUnless(a.required)...)
+		}
 	}
-	if t.text != nil || t.mixed {
+	if (t.text != nil || t.mixed) && base.text == nil && !base.mixed {
 		p.line(indent, "#text", textOf(t).summary())
 	}
 	if t.content != nil {
-		p.particle(t, t.content, indent)
+		p.particle(t, t.content, len(base.fields), indent)
 	}
 }
 
@@ -82,8 +106,10 @@ func optionalUnless(required bool) []string {
 	return []string{"optional"}
 }
 
-func (p *treePrinter) particle(t *Type, of *particle, indent string) {
+// particle prints the part of t's content model that lies past its inherited fields, which come first.
+func (p *treePrinter) particle(t *Type, of *particle, inherited int, indent string) {
 	switch {
+	case inherited > 0 && of.lastSlot() < inherited:
 	case of.kind == elementParticle:
 		p.field(t.fields[of.slot], of.min > 0, indent)
 	case of.kind == wildcardParticle:
@@ -91,20 +117,28 @@ func (p *treePrinter) particle(t *Type, of *particle, indent string) {
 	case of.kind == choiceParticle && len(of.children) > 1:
 		p.line(indent, "choice", "one of", optionalUnless(of.min > 0)...)
 		for _, child := range of.children {
-			p.particle(t, child, indent+"| ")
+			p.particle(t, child, inherited, indent+"| ")
 		}
 	default:
 		for _, child := range of.children {
 			within := *child
 			within.min = min(child.min, of.min)
-			p.particle(t, &within, indent)
+			p.particle(t, &within, inherited, indent)
 		}
 	}
 }
 
+func (p *particle) lastSlot() int {
+	last := p.slot
+	for _, child := range p.children {
+		last = max(last, child.lastSlot())
+	}
+	return last
+}
+
 func (p *treePrinter) field(f field, required bool, indent string) {
 	t := f.element.Type
-	text, notes := Summary(t), optionalUnless(required)
+	text, notes := summary(t), optionalUnless(required)
 	if f.repeats() {
 		text = "list of " + text
 	}

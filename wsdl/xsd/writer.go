@@ -22,7 +22,7 @@ type binding struct{ namespace, prefix string }
 var customaryPrefixes = map[string]string{
 	Namespace: "xsd", InstanceNamespace: "xsi", Envelope11Namespace: "soap", Envelope12Namespace: "env",
 	Encoding11Namespace: "soapenc", Encoding12Namespace: "enc", xopNamespace: "xop", xmlin.XMLNamespace: "xml",
-	diffgramNamespace: "diffgr", msdataNamespace: "msdata", ValueNamespace: "castile",
+	diffgramNamespace: "diffgr", msdataNamespace: "msdata", rpcNamespace: "rpc", ValueNamespace: "castile",
 }
 
 // Prefix returns the prefix of a namespace, which AppendDeclarations will declare.
@@ -38,7 +38,7 @@ func (w *writer) Prefix(namespace string) string {
 	}
 	if len(w.bindings) == xmlin.MaxNamespaces {
 		w.fail("", "the message uses more than %d namespaces", xmlin.MaxNamespaces)
-	} else if _, bad := appendEscaped(nil, namespace, true); bad != 0 {
+	} else if xmlin.ReplaceControls(namespace) != namespace {
 		w.fail("", "the namespace %q holds a character that XML cannot carry", namespace)
 	} else {
 		w.bindings = append(w.bindings, binding{namespace, prefix})
