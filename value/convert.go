@@ -48,6 +48,7 @@ func Brief(v Value) string {
 
 // Convert checks that v may be assigned to data of type t. It converts only where nothing is lost or guessed:
 // "12" to an integer, 12 to a string, 2.0 but not 2.5 to an integer. Null and undefined fit every type.
+// What needs no converting is returned as the Same value.
 func (t *Type) Convert(v Value) (Value, error) {
 	if t.kind() == AnyKind || v == nil || v == (Null{}) {
 		return v, nil
@@ -112,6 +113,10 @@ func (t *Type) convertScalar(v Value) (Value, error) {
 }
 
 func (t *Type) convertNumber(v Value, text string) (Value, error) {
+	const surelyFits = 18 // digits, in 64 bits
+	if _, ok := v.(Number); ok && (t.Kind == DecimalKind || len(text) <= surelyFits && !strings.Contains(text, ".")) {
+		return v, nil
+	}
 	n, err := ParseNumber(strings.TrimSpace(text))
 	switch {
 	case err != nil && strings.Contains(text, ","):
@@ -131,27 +136,39 @@ func (t *Type) convertNumber(v Value, text string) (Value, error) {
 }
 
 func (t *Type) convertList(list List) (Value, error) {
-	converted := make(List, len(list))
-	for i, item := range list {
-		var err error
-		if converted[i], err = t.Item.Convert(item); err != nil {
+	converted := list
+	for i, given := range list {
+		item, err := t.Item.Convert(given)
+		if err != nil {
 			return nil, within(fmt.Sprintf("[%d]", i), err)
+		}
+		if !Same(item, given) {
+			if &converted[0] == &list[0] {
+				converted = slices.Clone(list)
+			}
+			converted[i] = item
 		}
 	}
 	return converted, nil
 }
 
 func (t *Type) convertRecord(object *Object) (Value, error) {
-	converted := NewObject(object.Len())
-	for key, member := range object.All() {
+	converted := object
+	for key, given := range object.All() {
 		memberType, err := t.Member(key)
 		if err != nil {
 			return nil, err
 		}
-		if member, err = memberType.Convert(member); err != nil {
+		member, err := memberType.Convert(given)
+		switch {
+		case err != nil:
 			return nil, within(key, err)
+		case Same(member, given):
+		case converted == object:
+			converted = object.With(key, member)
+		default:
+			converted.Set(key, member)
 		}
-		converted.Set(key, member)
 	}
 	for _, field := range t.Fields {
 		if field.Required && object.Get(field.Name) == nil {

@@ -25,3 +25,12 @@ func Equal(a, b Value) bool {
 	}
 	return a == b
 }
+
+// Same reports, without looking inside them, whether a and b are one scalar or the very same list or object.
+func Same(a, b Value) bool {
+	if x, ok := a.(List); ok {
+		y, ok := b.(List)
+		return ok && len(x) == len(y) && (len(x) == 0 || &x[0] == &y[0])
+	}
+	return a == b
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -20,12 +21,28 @@ func ParseJSON(data []byte) (Value, error) {
 		return nil, errors.New("the JSON is empty")
 	}
 	if err != nil {
-		return nil, err
+		offset := decoder.InputOffset()
+		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+			if offset, err = syntax.ByteOffset, syntax.Err; errors.Is(err, jsontext.ErrDuplicateName) {
+				err = fmt.Errorf("the key %q is repeated", syntax.JSONPointer.LastToken())
+			}
+		}
+		if errors.Is(err, io.ErrUnexpectedEOF) {
+			err = errors.New("the JSON ends too soon; look for a missing quote or bracket")
+		}
+		return nil, located(data, int(offset), err)
 	}
-	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("more text follows the JSON value, near byte %d", decoder.InputOffset())
+	if rest := bytes.TrimLeft(data[decoder.InputOffset():], " \t\r\n"); len(rest) > 0 {
+		return nil, located(data, len(data)-len(rest), errors.New("more text follows the JSON value"))
 	}
 	return v, nil
+}
+
+// located puts the line and column of an offset in front of err.
+func located(data []byte, offset int, err error) error {
+	before := data[:min(offset, len(data))]
+	column := 1 + utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:])
+	return fmt.Errorf("line %d, column %d: %w", 1+bytes.Count(before, []byte("\n")), column, err)
 }
 
 func readJSON(decoder *jsontext.Decoder) (Value, error) {

@@ -40,6 +40,30 @@ func TestConvert(t *testing.T) {
 	}
 }
 
+func TestConvertChangesNothingItIsGivenAndCopiesOnlyWhatItMust(t *testing.T) {
+	const text = `[{"qty":1},{"qty":"2"}]`
+	given, _ := value.ParseJSON([]byte(text))
+	got, _ := lines.Convert(given)
+	again, _ := lines.Convert(got)
+	if value.JSON(given) != text || !value.Same(got.(value.List)[0], given.(value.List)[0]) || !value.Same(again, got) {
+		t.Errorf("%s became %s, then %s", value.JSON(given), value.JSON(got), value.JSON(again))
+	}
+}
+
+func TestParseJSONSaysWhere(t *testing.T) {
+	for in, want := range map[string]string{
+		"{\r\n  \"é\": tru,\r\n}": "line 2, column 11: invalid character ','",
+		"{\"a\": 1,\n \"a\": 2}":  `line 2, column 2: the key "a" is repeated`,
+		"[1,\n2":                  "line 2, column 2: the JSON ends too soon",
+		"{}\n\n x":                "line 3, column 2: more text",
+		" \n":                     "the JSON is empty",
+	} {
+		if _, err := value.ParseJSON([]byte(in)); !strings.HasPrefix(fmt.Sprint(err), want) {
+			t.Errorf("%q: got %v, want %s", in, err, want)
+		}
+	}
+}
+
 func TestFits(t *testing.T) {
 	cyclic := func() *value.Type {
 		t := &value.Type{Kind: value.ListKind}

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"castile/engine"
@@ -18,7 +20,7 @@ func init() { register("run", running, "Run one instance, for real or as a rehea
 
 type runVerb struct {
 	Path    string        `arg:"" help:"A project's folder, or one XPDL file."`
-	Process string        `placeholder:"ID" help:"The process, if there is more than one to choose from."`
+	Process string        `placeholder:"ID" help:"The process. By default, the only one that no other calls or starts."`
 	Input   string        `placeholder:"JSON|@FILE" help:"Its IN parameters."`
 	Mock    bool          `help:"Rehearse: services answer from their WSDLs, people and messages come at once, and the clock is virtual."`
 	Seed    int64         `placeholder:"N" help:"With --mock, decides whatever the data cannot."`
@@ -58,7 +60,7 @@ func (c *runVerb) Run(ctx context.Context) error {
 			return err
 		}
 	}
-	process, err := p.Choose(c.Process)
+	process, err := p.Choose(cmp.Or(c.Process, mainProcess(p)))
 	if err != nil {
 		return unusable(err)
 	}
@@ -73,6 +75,24 @@ func (c *runVerb) Run(ctx context.Context) error {
 		return err
 	}
 	return errors.Join(printAs(c.JSON, instance, printInstance), requireCompleted(instance))
+}
+
+// mainProcess returns the id of the only process with activities that no other sets going, if there is just one.
+func mainProcess(p *project.Project) string {
+	var ids []string
+	called := map[string]bool{}
+	for _, process := range p.Processes {
+		if process.Activities > 0 {
+			ids = append(ids, process.ID)
+			for _, callee := range rehearsal.Reach(p.Definition, p.Definition.Process(process.ID))[1:] {
+				called[callee.ID] = true
+			}
+		}
+	}
+	if ids = slices.DeleteFunc(ids, func(id string) bool { return called[id] }); len(ids) == 1 {
+		return ids[0]
+	}
+	return ""
 }
 
 func (c *runVerb) rehearse(p *project.Project, options rehearsal.Options) error {

@@ -8,7 +8,7 @@ import (
 	"castile/finding"
 )
 
-// Coverage says what a number of rehearsals reached, in the process and in the subflows that it can call.
+// Coverage says what a number of rehearsals reached, in the process and in those that it can set going.
 type Coverage struct {
 	Runs        int                 `json:"runs"`
 	Ends        map[step.Status]int `json:"ends"`
@@ -34,9 +34,9 @@ func Missed(elements []Element) []Element {
 // Cover rehearses a process runs times, with seeds counting up from options.Seed. The first run is a plain one.
 // The others also vary missing input and what people enter, let deadlines pass, and raise the exceptions that have paths.
 func Cover(def *model.Definition, options Options, runs int) (Coverage, error) {
-	coverage := Coverage{Runs: runs, Ends: map[step.Status]int{}}
+	coverage := Coverage{Runs: max(runs, 1), Ends: map[step.Status]int{}}
 	reached, noted := map[mark]int{}, map[string]bool{}
-	for i := range runs {
+	for i := range coverage.Runs {
 		report := run(def, options, i > 0)
 		if report.Err != nil {
 			return Coverage{}, report.Err
@@ -53,7 +53,7 @@ func Cover(def *model.Definition, options Options, runs int) (Coverage, error) {
 			}
 		}
 	}
-	for _, p := range callable(def.Process(options.Process)) {
+	for _, p := range Reach(def, def.Process(options.Process)) {
 		for _, n := range p.Nodes {
 			if !n.Hidden {
 				coverage.Activities = append(coverage.Activities, Element{p.ID, n.ID, n.Name, n.Pos, reached[mark{p.ID, n.ID, ""}]})
@@ -87,16 +87,22 @@ func (r Report) marks() map[mark]bool {
 	return marks
 }
 
-// callable returns a process and every one that it can reach through subflows.
-func callable(process *model.Process) []*model.Process {
-	if process == nil {
-		return nil
-	}
+// Reach returns a process, then every other that it can set going: as a subflow, or by a message or signal.
+func Reach(def *model.Definition, process *model.Process) []*model.Process {
 	all := []*model.Process{process}
+	add := func(p *model.Process) {
+		if !slices.Contains(all, p) {
+			all = append(all, p)
+		}
+	}
 	for i := 0; i < len(all); i++ {
 		for _, node := range all[i].Nodes {
-			if node.Subflow != nil && !slices.Contains(all, node.Subflow.Process) {
-				all = append(all, node.Subflow.Process)
+			if node.Subflow != nil {
+				add(node.Subflow.Process)
+			} else if publishes(node) {
+				for _, start := range startsOn(def, node.Trigger.Kind, node.Trigger.Name) {
+					add(def.Process(start.Process))
+				}
 			}
 		}
 	}

@@ -1,7 +1,6 @@
 package rehearsal
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -16,8 +15,8 @@ type rank uint8
 
 const (
 	prompt    rank = iota // calls, people, and messages that another instance sent
-	expected              // messages that the process waits for, which a busy instance may yet send
-	reluctant             // only when no timer is left: boundary events, and whatever is meant to be late
+	expected              // messages from outside that the process waits for
+	reluctant             // only when no timer is left: boundary events, what another instance may yet send, and whatever is meant to be late
 )
 
 // tiresome is how often a step in a rut is answered in the normal way before its other ways out are tried.
@@ -88,44 +87,11 @@ func (s *stage) inRut(node *model.Node) bool {
 	return false
 }
 
-func (s *stage) await(c *cue, wait step.OpenWait) {
-	switch i := slices.IndexFunc(s.mail, func(m step.Publish) bool { return matches(m, wait) }); {
-	case i >= 0:
-		c.payload = s.mail[i].Payload
-		s.mail = slices.Delete(s.mail, i, i+1)
-	case c.node.AttachedTo != nil:
-		if c.rank = reluctant; s.strays(c.node.AttachedTo) {
-			c.rank = prompt
-		}
-	case s.strays(c.node):
-		c.rank = reluctant
-	default:
-		c.rank = expected
-	}
-}
-
-func matches(m step.Publish, wait step.OpenWait) bool {
-	return m.Kind == wait.Kind && m.Name == wait.Name && m.Key == wait.Key
-}
-
-func (s *stage) publish(m step.Publish) {
-	for _, c := range s.cues {
-		if wait, waits := c.effect.(step.OpenWait); waits && !c.over && c.rank != prompt && matches(m, wait) {
-			if c.rank, c.payload = prompt, m.Payload; m.Kind == model.MessageTrigger {
-				return
-			}
-		}
-	}
-	if m.Kind == model.MessageTrigger {
-		s.mail = append(s.mail, m)
-	}
-}
-
 // pick returns the oldest cue of a rank. Among messages, and when exploring, the seed chooses.
 func (s *stage) pick(r rank) *cue {
 	var ranked []*cue
 	for _, c := range s.cues {
-		if c.rank == r {
+		if s.rankOf(c) == r {
 			if r == prompt && !s.explore {
 				return c
 			}
@@ -166,38 +132,12 @@ func (s *stage) call(a *actor, call *task.Call) {
 	node := s.nodes[[2]string{sending.Process, sending.Activity}]
 	s.played[node]++
 	outcome := task.Outcome{Kind: task.Replied}
-	if name := s.mishap(node); name != "" {
-		outcome = task.Outcome{Kind: task.Faulted, Fault: &task.Fault{Names: []string{name}, Code: name, Message: rehearsed}}
+	if fault := s.mishap(a, node); fault != nil {
+		outcome = task.Outcome{Kind: task.Faulted, Fault: fault}
 	} else if s.options.Answer != nil {
 		outcome = s.options.Answer(call)
 	}
 	s.play(a, step.Settle{Call: call.ID, Attempt: call.Attempt, Outcome: outcome})
-}
-
-const rehearsed = "raised by the rehearsal"
-
-// mishap returns an exception that the step or a block around it has a path for, if the step is to stray.
-func (s *stage) mishap(node *model.Node) string {
-	if !s.strays(node) {
-		return ""
-	}
-	var names []string
-	for ; node != nil; node = s.blocks[node.Graph] {
-		for _, e := range node.Exceptions {
-			if e.Condition == nil {
-				names = append(names, cmp.Or(e.Exception, "error"))
-			}
-		}
-		for _, boundary := range node.Boundaries {
-			if boundary.Trigger != nil && boundary.Trigger.Kind == model.ErrorTrigger {
-				names = append(names, cmp.Or(boundary.Trigger.Name, "error"))
-			}
-		}
-	}
-	if len(names) == 0 {
-		return ""
-	}
-	return oneOf(s.random, names)
 }
 
 func (s *stage) work(c *cue, work step.Work) {
@@ -218,8 +158,8 @@ func (s *stage) resolve(c *cue, incident step.Incident) {
 	switch {
 	case incident.Kind == step.UnboundIncident:
 		resolve.Data = s.vary(incident.Process, nil)
-		if name := s.mishap(c.node); name != "" {
-			resolve.Action, resolve.Exception, resolve.Reason = step.Fail, name, rehearsed
+		if fault := s.mishap(c.actor, c.node); fault != nil {
+			resolve.Action, resolve.Exception, resolve.Reason = step.Fail, fault.Code, fault.Message
 		}
 	case incident.Kind == step.ExpressionIncident:
 		s.note("skipped what cannot be evaluated: %s", incident.Message)

@@ -43,7 +43,7 @@ type Instance struct {
 // A Report is the outcome of one rehearsal.
 type Report struct {
 	Instance
-	Spawned []Instance // asynchronous subflows, in the order they started
+	Spawned []Instance // asynchronous subflows and what messages and signals started, oldest first
 	Notes   []string   // where the rehearsal decided in place of the data, and why it stopped early if it did
 	Err     error      // why the instance could not start: an unknown process, or input that does not fit
 }

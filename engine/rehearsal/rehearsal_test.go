@@ -83,6 +83,18 @@ func TestRun(t *testing.T) {
 			h: human
 			tell: send M in[{n: 7}]
 			h -> tell`},
+		{name: "a message starts another pool, whose answer is awaited", output: `{"n":8}`, trace: "ask m", text: `
+			out n: integer
+			ask: send Ask in[{n: 7}]
+			m: receive Answer out[n = message.n]
+			ask -> m
+			process partner
+			data n: integer
+			s: start message=Ask out[n = message.n]
+			nap: catch timer[P1D]
+			go: receive Go
+			tell: send Answer in[{n: n + 1}]
+			s -> nap -> go -> tell`},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			report := rehearsal.Run(compile(t, test.text), rehearsal.Options{Process: "main"})
@@ -190,5 +202,26 @@ func TestCoverExploresPeopleAndExceptions(t *testing.T) {
 	}
 	if got, want := missed(200), []string{"dead", "g-dead"}; !slices.Equal(got, want) {
 		t.Errorf("200 runs missed %v, want %v", got, want)
+	}
+}
+
+func TestCoverReachesConditionalExceptionPathsAndOtherPools(t *testing.T) {
+	def := compile(t, `
+		c: call erp.Post
+		u: auto
+		tell: throw signal=Done
+		c -> u -> tell
+		c -![fault.code == "E42" && fault.detail.stock.left < 3]-> scarce
+		c -![fault.detail?.why.startsWith("closed")]-> closed
+		u -![fault.message.includes("locked")]-> locked
+		u -![fault.code == "A" && fault.code == "B"]-> never
+		process one
+		s: start signal=Done
+		process two
+		s: start signal=Done`)
+	coverage, err := rehearsal.Cover(def, rehearsal.Options{Process: "main"}, 100)
+	missed := rehearsal.Missed(coverage.Activities)
+	if err != nil || len(coverage.Activities) != 9 || len(missed) != 1 || missed[0].ID != "never" {
+		t.Errorf("missed %v of %d, %v", missed, len(coverage.Activities), err)
 	}
 }

@@ -64,6 +64,13 @@ func (h hints) learn(condition *model.Formula) {
 	if condition == nil || condition.Program == nil {
 		return
 	}
+	for _, name := range condition.Program.Reads() {
+		h[name] = append(h[name], literalsIn(condition)...)
+	}
+}
+
+// literalsIn returns the texts and numbers that a condition mentions.
+func literalsIn(condition *model.Formula) []value.Value {
 	var literals []value.Value
 	for _, match := range literal.FindAllStringSubmatch(condition.Program.Source(), -1) {
 		n, err := value.ParseNumber(match[3])
@@ -74,9 +81,7 @@ func (h hints) learn(condition *model.Formula) {
 		one := value.Int(1).Decimal() // a boundary needs a value on each side of it
 		literals = append(literals, n, value.FromDecimal(n.Decimal().Add(one)), value.FromDecimal(n.Decimal().Sub(one)))
 	}
-	for _, name := range condition.Program.Reads() {
-		h[name] = append(h[name], literals...)
-	}
+	return literals
 }
 
 // sampleDepth is where samples of recursive types stop.

@@ -69,6 +69,24 @@ func inLoop(rounds int) string {
 	return fmt.Sprintf("data n: integer\ns: start\nc: call erp.Op out[n = n + reply.n] split=xor\ns -> c\nc -[n < %d]-> c\nc -otherwise-> done", rounds)
 }
 
+func appending(rounds int) string {
+	return fmt.Sprintf(`data order: {lines: list({n: integer})} = {"lines": []}
+		s: start
+		c: call erp.Op out[order.lines = [...order.lines, reply]] split=xor
+		s -> c
+		c -[order.lines.length < %d]-> c
+		c -otherwise-> done`, rounds)
+}
+
+// nested runs text at the bottom of a chain of subflows, each of which holds data.
+func nested(depth int, text string) string {
+	var chain strings.Builder
+	for i := range depth {
+		fmt.Fprintf(&chain, "data bulk: string = %q\ndown: subflow p%d\nprocess p%[2]d\n", strings.Repeat("x", 1000), i)
+	}
+	return chain.String() + text
+}
+
 func forEach(items int, options string) string {
 	return fmt.Sprintf(`data n: integer
 		data items: list(integer) = [%s1]
@@ -86,6 +104,9 @@ func BenchmarkInstance(b *testing.B) {
 		{"inclusive-50", inParallel(50, "or"), 50},
 		{"inclusive-2000", inParallel(2000, "or"), 2000},
 		{"loop-1000", inLoop(1000), 1000},
+		{"loop-1000-depth-20", nested(20, inLoop(1000)), 1000},
+		{"append-100", appending(100), 100},
+		{"append-1000", appending(1000), 1000},
 		{"each-1000", forEach(1000, ""), 1000},
 		{"each-10000", forEach(10000, ""), 10000},
 	} {
@@ -103,6 +124,8 @@ func BenchmarkInstance(b *testing.B) {
 func TestChangesDoNotGrowWithTheInstance(t *testing.T) {
 	for name, text := range map[string]string{
 		"age":        inLoop(300),
+		"list":       appending(300),
+		"depth":      nested(20, inLoop(30)),
 		"branches":   inParallel(300, "or"),
 		"runs":       forEach(300, ""),
 		"items left": forEach(300, "sequential"),

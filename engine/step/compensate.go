@@ -13,32 +13,83 @@ func (s *State) rememberUndo(scope *token, node *model.Node, within string, loca
 	undo.Within, undo.Locals = within, locals
 }
 
-// passUndosUp lets the steps of a completed block be compensated from outside it, unless it has a handler of its own.
+// passUndosUp lets the steps of a completed block or subflow be compensated from outside it, unless it has a handler of its own.
 func (s *State) passUndosUp(scope *token) {
-	block := scope.parent
-	if block.node.Compensation != nil {
-		return
-	}
-	for _, undo := range scope.kept {
-		s.rememberUndo(block.scope(), undo.node, block.Node, merged(block.Locals, undo.Locals))
+	owner := scope.parent
+	switch {
+	case owner.node.Compensation != nil || len(scope.kept) == 0:
+	case scope.Process != "":
+		s.copyProcess(owner.scope(), scope, asUndo).Within = owner.Node
+	default:
+		for _, undo := range scope.kept {
+			s.copyUndo(owner.scope(), undo, owner.Node, owner.Locals)
+		}
 	}
 }
 
-// compensate runs the handler of the latest run that t is to undo. It is called again when that has ended.
+func (s *State) copyUndo(parent, undo *token, within string, locals *value.Object) {
+	if undo.Process != "" {
+		s.copyProcess(parent, undo, asUndo).Within = within
+	} else {
+		s.rememberUndo(parent, undo.node, within, merged(locals, undo.Locals))
+	}
+}
+
+// copyProcess copies the data and undos of a completed subflow, which its handlers will need, to below parent.
+// A token is never moved, since a parent must be older than its children.
+func (s *State) copyProcess(parent, from *token, r role) *token {
+	t := s.add(parent, r, waiting, nil)
+	t.Process, t.Version, t.Since = from.Process, from.Version, from.Since
+	t.frame = newFrame(t, from.frame.process)
+	for i, field := range t.frame.process.Fields {
+		s.store(t.frame, field, from.frame.values[i])
+	}
+	for _, undo := range from.kept {
+		s.copyUndo(t, undo, undo.Within, nil)
+	}
+	return t
+}
+
+// compensate undoes the latest run that t is to undo. It is called again when that has ended.
 func (s *State) compensate(t *token) {
 	undo := takeUndo(t)
 	switch {
 	case undo != nil:
-		s.remove(undo)
 		t.Phase = waiting
-		scope := s.add(t, asScope, waiting, nil)
-		scope.Locals = undo.Locals
-		handler := s.launch(scope, asActivity, starting, undo.node.Compensation)
-		handler.Fired = handler.node.AttachedTo != nil
+		s.startUndo(t, undo)
 	case t.spec.Trigger.Kind == model.CancelTrigger:
 		s.leaveCancelled(t)
 	default:
 		t.Phase = ending
+	}
+}
+
+// startUndo opens a scope below parent that runs a step's handler, or reopens a subflow for continueUndoing.
+func (s *State) startUndo(parent, undo *token) {
+	if undo.Process != "" {
+		s.destabilize(s.copyProcess(parent, undo, asScope))
+	} else {
+		scope := s.add(parent, asScope, waiting, nil)
+		scope.Locals = undo.Locals
+		handler := s.launch(scope, asActivity, starting, undo.node.Compensation)
+		handler.Fired = handler.node.AttachedTo != nil
+	}
+	s.remove(undo)
+}
+
+// undoes reports whether startUndo opened the scope.
+func (t *token) undoes() bool { return t.parent.Role == asScope || t.parent.spec.Kind == model.Throw }
+
+// continueUndoing goes on from a scope of startUndo's that has no token left.
+func (s *State) continueUndoing(scope *token) {
+	if last := len(scope.kept) - 1; scope.Process != "" && last >= 0 {
+		undo := scope.kept[last]
+		scope.kept = scope.kept[:last]
+		s.startUndo(scope, undo)
+		return
+	}
+	if s.remove(scope); scope.parent.Role != asScope {
+		s.resume(scope.parent, compensating)
 	}
 }
 

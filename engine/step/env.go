@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"castile/engine/model"
@@ -180,8 +181,12 @@ func (e *env) setTarget(a model.Assignment, v value.Value) error {
 func (e *env) commit() {
 	s, t := e.state, e.token
 	for _, w := range e.staged {
+		event := Event{Kind: DataWritten, Name: w.field.Name, Value: w.value}
+		if path, items := appended(t.frame.values[w.field.Index], w.value); items != nil {
+			event.State, event.Message, event.Value = "appended", strings.Join(path, "."), items
+		}
 		s.store(t.frame, w.field, w.value)
-		s.log(t, Event{Kind: DataWritten, Name: w.field.Name, Value: w.value})
+		s.log(t, event)
 	}
 	if len(e.staged) > 0 {
 		s.wakeWatchers(t.frame)

@@ -12,7 +12,7 @@ const (
 	ActivityStarted EventKind = "activity-started"
 	ActivityEnded   EventKind = "activity-ended" // State is completed, exception or terminated; these make the trace
 	TransitionTaken EventKind = "transition-taken"
-	DataWritten     EventKind = "data-written"    // Name is the field
+	DataWritten     EventKind = "data-written"    // Name is the field; if State is appended, Value has only the items added at the path in Message
 	CallSending     EventKind = "call-sending"    // Name is service.Operation
 	CallDispatched  EventKind = "call-dispatched" // By is the task server
 	CallSettled     EventKind = "call-settled"    // State is the task.Kind

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"castile/engine/model"
+	"castile/task"
 	"castile/value"
 )
 
@@ -34,7 +35,9 @@ func (f *fault) String() string {
 	return f.name() + ": " + f.Message
 }
 
-// value is what formulas read as `fault`.
+// FaultValue is what formulas read as `fault`.
+func FaultValue(f *task.Fault) value.Value { return (*fault)(f).value() }
+
 func (f *fault) value() value.Value {
 	if f == nil {
 		return nil

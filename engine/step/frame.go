@@ -67,11 +67,11 @@ func (f *frame) output() *value.Object {
 }
 
 func (s *State) store(f *frame, field *model.Field, v value.Value) {
-	f.values[field.Index] = v
 	if !f.written[field.Index] {
 		f.written[field.Index] = true
-		s.written = append(s.written, fieldRef{f, field.Index})
+		s.written = append(s.written, fieldRef{f, field.Index, f.values[field.Index]})
 	}
+	f.values[field.Index] = v
 }
 
 // initialize gives their initial values to the fields that the input does not set. One that fails stays at its zero.

@@ -23,20 +23,27 @@ type delta struct {
 	Data   []datum   `json:"data,omitempty"`
 }
 
-// A datum is the value of one data field. With no Value it is undefined.
+// A datum is the value of one data field, or the Items added to the list at Path within it. With neither it is undefined.
 type datum struct {
 	Scope int         `json:"scope"`
 	Field string      `json:"field"`
 	Value value.Value `json:"value,omitzero"`
+	Path  []string    `json:"path,omitzero"`
+	Items value.List  `json:"items,omitzero"`
 }
 
 type fieldRef struct {
-	frame *frame
-	index int
+	frame  *frame
+	index  int
+	stored value.Value // what earlier changes hold for it
 }
 
 func (r fieldRef) datum() datum {
-	return datum{r.frame.scope.ID, r.frame.process.Fields[r.index].Name, r.frame.values[r.index]}
+	d, v := datum{Scope: r.frame.scope.ID, Field: r.frame.process.Fields[r.index].Name}, r.frame.values[r.index]
+	if d.Path, d.Items = appended(r.stored, v); d.Items == nil {
+		d.Value = v
+	}
+	return d
 }
 
 // AppendChanges appends all that has changed since the last AppendChanges, AppendSnapshot or Restore.
@@ -65,7 +72,7 @@ func (s *State) AppendSnapshot(buf []byte) []byte {
 		d.Tokens = append(d.Tokens, &t.record)
 		if t.frame.scope == t {
 			for i := range t.frame.values {
-				d.Data = append(d.Data, fieldRef{t.frame, i}.datum())
+				d.Data = append(d.Data, fieldRef{frame: t.frame, index: i}.datum())
 			}
 		}
 	}

@@ -44,7 +44,7 @@ func writeProcess(seed uint64, tangled bool) string {
 	a.line("operation erp.Get repeatable")
 	a.line("process main\ndata x: integer\ndata y: integer\ndata all: list(integer)")
 	a.graph(3)
-	a.line("process sub\ninout x: integer\nh: human\nc: call erp.Get out[x = reply.x]\nh -> c")
+	a.line("process sub\ninout x: integer\nh: human undo=u\nu: human\nc: call erp.Get out[x = reply.x]\nh -> c")
 	return a.String()
 }
 
@@ -176,7 +176,9 @@ func (p player) command() step.Command {
 	}
 	switch effect := p.open[p.IntN(len(p.open))].(type) {
 	case step.QueueCall:
-		if !p.isSent(effect.Call) {
+		if !p.isSent(effect.Call) && p.IntN(3) == 0 {
+			return dispatching(effect.Call)
+		} else if !p.isSent(effect.Call) {
 			return p.sending(effect.Call)
 		}
 		kinds := []task.Kind{task.Replied, task.Replied, task.Replied, task.Faulted, task.Unsent, task.Refused, task.Lapsed, task.InDoubt}
@@ -222,7 +224,7 @@ func (l ledger) check(t failer, events []step.Event) {
 	for _, e := range events {
 		writes := e.Name == "erp.Post" || e.Name == "erp.Pay"
 		switch {
-		case e.Kind == step.CallSending && writes && l[e.Call]:
+		case (e.Kind == step.CallSending || e.Kind == step.CallDispatched) && writes && l[e.Call]:
 			t.Fatalf("call %s was sent again, though it may have been carried out", e.Call)
 		case e.Kind == step.CallSettled && writes:
 			l[e.Call] = e.State == string(task.Replied) || e.State == string(task.InDoubt)

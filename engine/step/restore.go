@@ -137,6 +137,9 @@ func (r *restorer) openFrame(t *token) error {
 		if field == nil {
 			return fmt.Errorf("process %s has no data field %q", process.ID, written.Field)
 		}
+		if written.Items != nil {
+			written.Value = extended(t.frame.values[field.Index], written.Path, written.Items)
+		}
 		t.frame.values[field.Index] = written.Value
 	}
 	return nil

@@ -106,19 +106,19 @@ func (s *State) stabilize() {
 
 // closeScope hands control back to whatever opened the scope.
 func (s *State) closeScope(scope *token) {
-	owner := scope.parent
-	switch {
+	switch owner := scope.parent; {
 	case scope == s.root:
 		s.finish(Completed, Event{})
+		return
+	case scope.undoes():
+		s.continueUndoing(scope)
 		return
 	case scope.Process != "":
 		owner.Reply = scope.frame.output()
 		s.resume(owner, mapping)
-	case owner.node.Kind == model.Block:
-		s.passUndosUp(scope)
-		s.resume(owner, ending)
 	default:
-		s.resume(owner, compensating)
+		s.resume(owner, ending)
 	}
+	s.passUndosUp(scope)
 	s.remove(scope)
 }

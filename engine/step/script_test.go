@@ -29,6 +29,7 @@ var update = flag.Bool("update", false, "rewrite the expected output in testdata
 //	limits steps=N depth=N width=N tokens=N       for the next instance
 //	start PROCESS [event=ID] [INPUT]              a new instance; with an event, INPUT is its payload
 //	send OP                                       mark an attempt as sending; OP:2 is the second open one
+//	dispatch OP                                   hand it to a task server instead
 //	reply OP [REPLY]     fault OP NAME [DETAIL]   each of these sends first, if need be
 //	unsent OP [after=D]  refused OP   lapsed OP   in-doubt OP
 //	do ACTIVITY [DATA]   choose ACTIVITY EXIT...  deliver NAME [PAYLOAD]
@@ -158,6 +159,8 @@ func (s *session) command(l line) step.Command {
 		return step.Start{Process: l.words[0], Input: l.object()}
 	case "send":
 		return s.sending(pick[step.QueueCall](s, l).Call)
+	case "dispatch":
+		return dispatching(pick[step.QueueCall](s, l).Call)
 	case "reply", "fault", "unsent", "refused", "lapsed", "in-doubt":
 		return s.settle(l)
 	case "do", "choose":

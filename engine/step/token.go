@@ -20,7 +20,7 @@ const (
 	asDeadline role = "deadline" // a deadline of its parent
 	asArrival  role = "arrival"  // a token on an incoming edge of a join
 	asResult   role = "result"   // what one run of a multi-instance loop collected
-	asUndo     role = "undo"     // a completed run that can be compensated
+	asUndo     role = "undo"     // a completed run that can be compensated; a subflow's has its data, and undos of its own
 	asOrphan   role = "orphan"   // a call that may have been sent for a step that is gone
 )
 
@@ -64,7 +64,7 @@ type record struct {
 	Phase  phase   `json:"phase"`
 	Since  instant `json:"since"`
 
-	Process string `json:"process,omitzero"` // set where a frame begins: the scope of a process, or an orphan
+	Process string `json:"process,omitzero"` // set where a frame begins: the scope of a process, its undo, or an orphan
 	Version int64  `json:"version,omitzero"` // of that frame
 	Node    string `json:"node,omitzero"`
 	Edge    string `json:"edge,omitzero"`

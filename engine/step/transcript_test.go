@@ -33,7 +33,7 @@ func (t *transcript) result(process string, result step.Result) {
 		case step.ActivityEnded:
 			t.trace = append(t.trace, strings.TrimSuffix(e.Activity+"("+e.State+")", "(completed)"))
 		case step.DataWritten:
-			t.trace = append(t.trace, "["+e.Name+"="+value.JSON(e.Value)+"]")
+			t.trace = append(t.trace, "["+strings.TrimSpace(e.Name+" "+e.Message+" "+e.State)+"="+value.JSON(e.Value)+"]")
 		case step.CallSettled:
 			t.print("settled %s %s", attemptName(e.Call, e.Attempt), e.State)
 		case step.ExceptionRaised:
@@ -50,6 +50,8 @@ func (t *transcript) result(process string, result step.Result) {
 			t.print("queue %s %s %s", nameOf(e), e.Call.Operation, strings.TrimSuffix(value.JSON(e.Call.Input), "{}"))
 		case step.WithdrawCall:
 			t.print("withdraw %s", attemptName(e.Call, e.Attempt))
+		case step.RecallCall:
+			t.print("recall %s from %s", attemptName(e.Call, e.Attempt), e.Server)
 		case step.Spawn:
 			t.print("spawn %s %s in conversation %s", e.Start.Process, value.JSON(e.Start.Input), e.Start.Conversation)
 		case step.Publish:

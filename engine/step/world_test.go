@@ -46,10 +46,11 @@ type world struct {
 
 	open []step.Effect // asked for and not yet closed, oldest first
 	sent map[string]bool
+	away map[string]bool // sent by way of a task server
 }
 
 func newWorld(t failer, defs versions, limits step.Limits) *world {
-	return &world{t: t, defs: defs, limits: limits, now: epoch, state: step.New(defs, 1, "i", limits), sent: map[string]bool{}}
+	return &world{t: t, defs: defs, limits: limits, now: epoch, state: step.New(defs, 1, "i", limits), sent: map[string]bool{}, away: map[string]bool{}}
 }
 
 func (w *world) restore(snapshot []byte, changes ...[]byte) *step.State {
@@ -96,8 +97,12 @@ func summary(s *step.State) string {
 func (w *world) track(result step.Result) {
 	for _, event := range result.Events {
 		switch event.Kind {
-		case step.CallSending:
-			w.sent[attemptName(event.Call, event.Attempt)] = true
+		case step.CallSending, step.CallDispatched:
+			name := attemptName(event.Call, event.Attempt)
+			if w.sent[name] {
+				w.t.Fatalf("%s was sent twice", name)
+			}
+			w.sent[name], w.away[name] = true, event.Kind == step.CallDispatched
 		case step.CallSettled:
 			w.close(attemptName(event.Call, event.Attempt))
 		}
@@ -109,6 +114,10 @@ func (w *world) track(result step.Result) {
 				w.t.Fatalf("%s was withdrawn after it was sent", name)
 			}
 			w.close(attemptName(effect.Call, effect.Attempt))
+		case step.RecallCall:
+			if name := attemptName(effect.Call, effect.Attempt); !w.away[name] || w.find(name) < 0 || effect.Server != server {
+				w.t.Fatalf("%s was recalled from %q, which does not have it", name, effect.Server)
+			}
 		case step.CloseWait:
 			w.close(fmt.Sprint("wait ", effect.Wait))
 		case step.CloseWork:
@@ -117,12 +126,16 @@ func (w *world) track(result step.Result) {
 			w.close(fmt.Sprint("incident ", effect.Incident))
 		case step.Spawn, step.Publish:
 		default:
+			if w.sent[nameOf(effect)] {
+				w.t.Fatalf("%s was asked for again after it was sent", nameOf(effect))
+			}
 			if w.find(nameOf(effect)) < 0 { // Recover asks again for queued calls
 				w.open = append(w.open, effect)
 			}
 		}
 	}
-	if busy := len(w.calls()) > 0; busy != w.state.Busy() {
+	local := func(c *task.Call) bool { return !w.away[attemptName(c.ID, c.Attempt)] }
+	if busy := slices.ContainsFunc(w.calls(), local); busy != w.state.Busy() {
 		w.t.Fatalf("Busy is %t with the calls %v open", w.state.Busy(), w.calls())
 	}
 	if _, wakes := w.state.NextWake(); len(w.open) == 0 && !wakes && w.state.Process() != "" && !w.state.Status().Ended() {
@@ -171,4 +184,10 @@ func (w *world) isSent(call *task.Call) bool { return w.sent[attemptName(call.ID
 // sending gives a call ten seconds to be sent in.
 func (w *world) sending(call *task.Call) step.MarkSending {
 	return step.MarkSending{Call: call.ID, Attempt: call.Attempt, SendBy: w.now.Add(10 * time.Second)}
+}
+
+const server = "branch"
+
+func dispatching(call *task.Call) step.Dispatch {
+	return step.Dispatch{Call: call.ID, Attempt: call.Attempt, Server: server}
 }
