@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 
 	"castile/internal/bus/broker"
@@ -79,7 +80,7 @@ func (b *Bus) Issue(node, url string, previous Key) (Token, Key, error) {
 	if err := CheckName(node); err != nil {
 		return Token{}, "", err
 	}
-	token := Token{node: node, url: url, password: rand.Text(), signing: previous.signing()}
+	token := Token{node: node, url: strings.Join(strings.Fields(url), ""), password: rand.Text(), signing: previous.signing()}
 	if token.signing == "" {
 		token.signing = rand.Text()
 	}
@@ -87,7 +88,7 @@ func (b *Bus) Issue(node, url string, previous Key) (Token, Key, error) {
 		if embedded.URL() == "" {
 			return Token{}, "", errors.New("no node can join, because the embedded broker has no address to listen on")
 		}
-		if token.pin = embedded.Pin(); url == "" {
+		if token.pin = embedded.Pin(); token.url == "" {
 			token.url = embedded.URL()
 		}
 	}

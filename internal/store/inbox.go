@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"maps"
@@ -53,6 +54,10 @@ func (s *Store) Receive(ctx context.Context, receipts []*Receipt) error {
 		byKey[r.key], r.Applied = r, false
 	}
 	return s.transact(ctx, func(tx *sql.Tx) error {
+		// Like any commit, it locks the row by which this server can be fenced.
+		if writer, err := returning(ctx, tx, itself[int64], `UPDATE writers SET batch = batch WHERE id = $1 RETURNING id`, s.id); len(writer) == 0 {
+			return cmp.Or(err, ErrFenced)
+		}
 		fresh, err := s.enterInbox(ctx, tx, byKey)
 		if err != nil {
 			return err
