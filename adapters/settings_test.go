@@ -42,6 +42,8 @@ func TestValidateNamesTheKey(t *testing.T) {
 		`tls: {min_version: "1.4"}`:                                        "tls.min_version",
 		`charset: klingon`:                                                 "charset",
 		`login: {expired: [Gone]}`:                                         "login.operation",
+		`login: {operation: in, check: "(("}`:                              "login.check",
+		`login: {operation: in, headers: {S.id: replay.id}}`:               "login.headers.S.id",
 		`ws_security: {sign: {certificate: c, parts: [addressing]}}`:       "ws_security.sign.parts",
 	} {
 		settings := settingsOf(t, text)

@@ -56,6 +56,8 @@ func TestReadingFaults(t *testing.T) {
 			<s:Reason><s:Text xml:lang="de">Nein</s:Text><s:Text xml:lang="en">No</s:Text></s:Reason>
 			<s:Detail><o:Why><o:n>1</o:n></o:Why></s:Detail></s:Fault>`)): `[Why Auth Sender] No {"Why":{"n":"1"}}`,
 		string(envelope11("", `<s:Fault><faultcode>lost:42</faultcode><faultstring>Odd</faultstring><detail> </detail></s:Fault>`)): `[42] Odd null`,
+		string(envelope11("", op("")+`<s:Fault><faultcode>s:Server</faultcode><faultstring>Late</faultstring></s:Fault>`)):          `[Server] Late null`,
+		string(envelope12("", `<Fault xmlns="urn:t"><Code>s:Receiver</Code><Reason> Bare </Reason></Fault>`)):                       `[Receiver] Bare null`,
 	}) {
 		response, err := o.DecodeResponse([]byte(body), "text/xml", ReadOptions{})
 		check(t, err)
@@ -79,6 +81,51 @@ func TestFaultsAreWrittenInTheRequestsVersion(t *testing.T) {
 		status, fragment, _ := strings.Cut(want, " ")
 		if wantText(t, readable(m), fragment); fmt.Sprint(f.Status(request.Version)) != status {
 			t.Errorf("status %d, want %s", f.Status(request.Version), status)
+		}
+	}
+}
+
+func TestOnlyRepliesMayLeaveCustomaryPrefixesUndeclared(t *testing.T) {
+	c, o := load(t, withHeaderAndFault)
+	body := []byte(`<s:Envelope xmlns:s="` + SOAP11.Namespace() + `"><s:Header><h xsi:type="xsd:int">1</h></s:Header><s:Body>` +
+		op(`<string xsi:nil="true"/>`) + `</s:Body></s:Envelope>`)
+	response, err := o.DecodeResponse(body, "", ReadOptions{})
+	check(t, err)
+	wantJSON(t, response.Output, `{"string":null}`)
+	wantJSON(t, response.Headers, `{"h":1}`)
+	_, err = c.ReadRequest(body, "", "", ReadOptions{})
+	wantError(t, err, "the prefix of xsi:type is not declared")
+}
+
+func TestRepliesAnswerAddressingInKind(t *testing.T) {
+	c, _ := load(t, withHeaderAndFault)
+	const wsa = ` xmlns="` + AddressingNamespace + `"`
+	request, err := c.ReadRequest(envelope12(`<Action`+wsa+` s:mustUnderstand="1">urn:op</Action><MessageID`+wsa+`>urn:1</MessageID>`, op("")), "", "", ReadOptions{})
+	check(t, err)
+	expect := func(action string) func(*Message, error) {
+		return func(m *Message, err error) {
+			check(t, err)
+			response, err := request.Operation.DecodeResponse(m.Envelope, "", ReadOptions{})
+			check(t, err)
+			if wantJSON(t, response.Headers, `{"Action":"`+action+`","RelatesTo":"urn:1"}`); len(response.Blocks) != 2 {
+				t.Errorf("headers %+v", response.Blocks)
+			}
+		}
+	}
+	expect("urn:t:P:OpResponse")(request.Reply(nil, WriteOptions{}))
+	expect("own")(request.Reply(nil, WriteOptions{Headers: object(t, `{"{`+AddressingNamespace+`}Action":"own"}`)}))
+	expect("urn:t:P:Op:Fault:OutOfStock")(request.Fail(&Fault{Name: "OutOfStock"}, WriteOptions{}))
+	expect(AddressingNamespace + "/fault")(request.Fail(&Fault{}, WriteOptions{}))
+}
+
+func TestEncodedSOAP12RepliesNameTheirResult(t *testing.T) {
+	e := encoded(`<part name="a" type="xsd:int"/>`, "")
+	e.extra = `<message name="r"><part name="a" type="xsd:int"/><part name="sum" type="xsd:int"/></message>`
+	_, o := load(t, strings.Replace(e.String(), `<output message="t:m"/>`, `<output message="t:r"/>`, 1))
+	for version, want := range map[Version]bool{SOAP11: false, SOAP12: true} {
+		m, err := (&Request{Operation: o, Received: Received{Version: version}}).Reply(object(t, `{"a":1,"sum":2}`), WriteOptions{})
+		if check(t, err); strings.Contains(string(m.Envelope), `"><rpc:result>sum</rpc:result><a `) != want {
+			t.Errorf("SOAP %s: %s", version, m.Envelope)
 		}
 	}
 }

@@ -54,6 +54,18 @@ func TestGeneratedContract(t *testing.T) {
 	}
 }
 
+func TestRequiredNotNull(t *testing.T) {
+	shape := record(value.Field{Name: "must", Required: true}, value.Field{Name: "may"})
+	data, err := Generate(Description{Namespace: "urn:t", Operations: []OperationDescription{{Name: "Op", Input: shape, Output: shape, RequiredNotNull: true}}})
+	check(t, err)
+	c, o := load(t, string(data))
+	_, err = c.ReadRequest(envelope11("", op(`<must xsi:nil="true"/>`)), "", "", ReadOptions{Strict: true})
+	wantError(t, err, "must: cannot be nil")
+	wantJSON(t, echoed(t, c, o, object(t, `{"must":1,"may":null}`)), `{"must":1,"may":null}`)
+	_, err = o.EncodeResponse(object(t, `{"must":null}`), WriteOptions{})
+	check(t, err)
+}
+
 func TestGenerateRefusesUnusableNames(t *testing.T) {
 	for want, operations := range map[string][]OperationDescription{
 		`"a b" cannot name`: {{Name: "a b"}}, "both be called RunResponse": {{Name: "Run"}, {Name: "RunResponse"}},

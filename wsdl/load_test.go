@@ -105,6 +105,48 @@ func TestVendorHostedImportsLoadOffline(t *testing.T) {
 	}
 }
 
+func TestImportsAreFoundAfterARedirectAndBehindAProxy(t *testing.T) {
+	for _, pages := range []table{
+		{"http://erp.test/s": "http://erp.test/v2/s.wsdl", "http://erp.test/v2/s.wsdl": importing("o.xsd"), "http://erp.test/v2/o.xsd": imported},
+		{"http://erp.test/s": importing("http://inner.test:8080/s?xsd=1"), "http://erp.test/s?xsd=1": imported},
+	} {
+		c, err := Loader{Fetch: fetcher(pages, new([]string))}.Load("http://erp.test/s")
+		wantSample(t, c, err, `{"n":1}`)
+	}
+}
+
+func TestSingleWSDL(t *testing.T) {
+	single := func(c *Contract) (*Contract, error) {
+		text, _ := c.Publish("http://public.test/").Document("singleWsdl")
+		return Parse("single.wsdl", text)
+	}
+	c, err := Load(folder(table{
+		"main.wsdl":  definitions(`<import namespace="urn:t" location="ports.wsdl"/>`),
+		"ports.wsdl": importing("o.xsd"),
+		"o.xsd":      schema(`targetNamespace="urn:o"`, `<include schemaLocation="n.xsd"/>`),
+		"n.xsd":      imported,
+	}), "main.wsdl")
+	check(t, err)
+	c, err = single(c)
+	if wantSample(t, c, err, `{"n":1}`); c.Ports()[0].Address != "http://public.test/" {
+		t.Errorf("address %s", c.Ports()[0].Address)
+	}
+	eachCorpusContract(t, func(t *testing.T, c *Contract) {
+		if len(c.Documents) == 1 || slices.ContainsFunc(c.Documents, c.resistsMerging) {
+			return
+		}
+		merged, err := single(c)
+		if check(t, err); len(merged.Warnings) != len(c.Warnings) || len(merged.Declarations()) != len(c.Declarations()) || len(merged.Operations()) != len(c.Operations()) {
+			t.Errorf("the single document differs; its warnings are %v", merged.Warnings)
+		}
+	})
+}
+
+func TestTreeShowsWhatDerivedTypesAdd(t *testing.T) {
+	_, o := load(t, literalMappings["abstract types are named in xsi:type"].String())
+	wantText(t, o.Tree(), "input:\n  s: Shape\n    #type: Dot, Disc\n    id: int\n    with #type Disc: also\n      r: int\noutput:")
+}
+
 func TestWhatIsMissingIsAWarningWithItsLine(t *testing.T) {
 	c, _ := load(t, importing("lost.xsd"))
 	wantText(t, fmt.Sprint(c.Warnings), "test.wsdl:5: warning: cannot import lost.xsd", "test.wsdl:5: warning: the type {urn:o}N is never defined")
@@ -190,7 +232,7 @@ func TestPublishChangesOnlyURLs(t *testing.T) {
 	check(t, err)
 	site := c.Publish("https://public.test/soap?tenant=1")
 	want := strings.NewReplacer("http://localhost/op", "https://public.test/soap?tenant=1", "sub/o.xsd", "https://public.test/soap?tenant=1&amp;xsd=o.xsd").Replace(text)
-	for query, want := range (table{"wsdl": want, "WSDL": want, "tenant=1&singleWsdl": want, "tenant=1&xsd=o.xsd": imported, "xsd=other": "", "": ""}) {
+	for query, want := range (table{"wsdl": want, "WSDL": want, "tenant=1&xsd=o.xsd": imported, "xsd=other": "", "": ""}) {
 		if got, ok := site.Document(query); string(got) != want || ok != (want != "") {
 			t.Errorf("?%s gives %s", query, got)
 		}

@@ -136,6 +136,29 @@ var literalMappings = map[string]mapping{
 		warns:   map[string][2]string{`<s xsi:type="o:Dot"><id>1</id></s>`: {`{"s":{"id":1}}`, `{urn:o}Dot is not derived from Shape`}},
 		refuses: table{`{"s":{"id":1}}`: `set "#type" to one of Dot, Disc`, `{"s":{"#type":"Disk"}}`: `did you mean "Disc"`},
 	},
+	"a type derived from plain text keeps its attributes": {
+		echo: echo{
+			globals: `<complexType name="Code"><simpleContent><extension base="string"/></simpleContent></complexType>
+				<complexType name="Listed"><simpleContent><extension base="t:Code"><attribute name="list" type="int"/></extension></simpleContent></complexType>`,
+			content: sequence(`<element name="c" type="t:Code"/>`),
+		},
+		both:  table{`{"c":{"#type":"Listed","@list":1,"#text":"x"}}`: `<t:c xsi:type="t:Listed" list="1">x</t:c>`, `{"c":"x"}`: `<t:c>x</t:c>`},
+		reads: table{`<c xsi:type="xsd:string">x</c>`: `{"c":"x"}`},
+	},
+	"a nil element with attributes, fixed values and exclusive dates": {
+		echo: echo{content: sequence(`<element name="n" nillable="true" minOccurs="0"><complexType><simpleContent><extension base="int">
+			<attribute name="why" use="required"/></extension></simpleContent></complexType></element><element name="b" type="boolean" fixed="1" minOccurs="0"/>` +
+			restricted("after", "date", `<minExclusive value="2040-01-01"/>`) + restricted("before", "gYear", `<maxExclusive value="2000"/>`))},
+		writes:  table{`{"n":{"@why":"unknown","#text":null},"b":true}`: `<t:n why="unknown" xsi:nil="true"/><t:b>1</t:b>`},
+		refuses: table{`{"n":null}`: `n.@why: is required`},
+	},
+	"a typed DataSet is declared only as a wildcard": {
+		echo: echo{content: sequence(`<element name="r"><complexType><sequence><any namespace="urn:o" processContents="lax"/></sequence></complexType></element>`)},
+		reads: table{`<r><xsd:schema targetNamespace="urn:o" elementFormDefault="qualified"><xsd:element name="Stock"><xsd:complexType><xsd:choice maxOccurs="unbounded">
+			<xsd:element name="T"><xsd:complexType><xsd:sequence><xsd:element name="n" type="xsd:int"/></xsd:sequence></xsd:complexType></xsd:element>
+			</xsd:choice></xsd:complexType></xsd:element></xsd:schema><d:diffgram xmlns:d="urn:schemas-microsoft-com:xml-diffgram-v1">
+			<Stock xmlns="urn:o"><T><n>5</n></T></Stock></d:diffgram></r>`: `{"r":{"T":[{"n":5}],"#dataset":"{urn:o}Stock"}}`},
+	},
 	"substitution groups": {
 		echo: echo{
 			globals: `<element name="pay" type="int" abstract="true"/><element name="cash" substitutionGroup="t:pay"/><element name="coin" substitutionGroup="t:cash"/>`,
@@ -198,7 +221,7 @@ var literalMappings = map[string]mapping{
 	"text is untouched and escaped once": {
 		echo:    echo{content: optional("string")},
 		both:    table{`{"string":" <a>&amp;]]>\r\n "}`: "> &lt;a&gt;&amp;amp;]]&gt;&#13;\n <"},
-		reads:   table{`<string> a<![CDATA[<b>&amp;]]><!-- c -->d </string>`: `{"string":" a<b>&amp;d "}`},
+		reads:   table{`<string> a<![CDATA[<b>&amp;]]><!-- c -->d </string>`: `{"string":" a<b>&amp;d "}`, `<string>&#xD83D;&#56550;!</string>`: `{"string":"📦!"}`},
 		refuses: table{`{"string":"a\u0001"}`: `string: holds a control character`},
 	},
 	"mixed content": {
@@ -239,6 +262,10 @@ var literalMappings = map[string]mapping{
 		echo:  echo{style: "rpc", binding: `<soap:body use="literal" namespace="urn:rpc"/>`, parts: `<part name="a" type="xsd:int"/>`},
 		both:  table{`{"a":1}`: `<rpc:Op><a>1</a></rpc:Op>`},
 		reads: table{`<r:OpResponse xmlns:r="urn:rpc"><return>1</return></r:OpResponse>`: `{"a":1}`},
+		warns: map[string][2]string{
+			`<r:OpResponse xmlns:r="urn:rpc"><trace>9</trace><a>1</a></r:OpResponse>`: {`{"trace":"9","a":1}`, `trace: is not a known field`},
+			``: {`{}`, `the Body is empty`},
+		},
 	},
 }
 
@@ -255,6 +282,7 @@ var encodedMappings = map[string]mapping{
 		both: table{`{"a":{"n":1},"b":null}`: `<rpc:Op soap:encodingStyle="http://schemas.xmlsoap.org/soap/encoding/"><a xsi:type="t:Node"><t:n xsi:type="xsd:int">1</t:n></a>`},
 		reads: table{
 			`<o:R><a href="#1"/><b href="#2"/></o:R><x id="1"><n href="#3"/><next id="2"><n>2</n></next></x><soapenc:int id="3">1</soapenc:int>`: `{"a":{"n":1,"next":{"n":2}},"b":{"n":2}}`,
+			`<x id="1"><n>1</n></x><o:R><a href="#1"/><b xsi:nil="1"/></o:R>`:                                                                    `{"a":{"n":1},"b":null}`,
 			`<x id="1" soapenc:root="0"><n>1</n></x><o:R><a href="#1"/><b href="#1"/></o:R>`:                                                     `{"a":{"n":1},"b":{"n":1}}`,
 			`<o:R><r:result xmlns:r="http://www.w3.org/2003/05/soap-rpc">a</r:result><a enc:id="1"><n>1</n></a><b enc:ref="1"/></o:R>`:           `{"a":{"n":1},"b":{"n":1}}`,
 		},
@@ -271,9 +299,20 @@ var encodedMappings = map[string]mapping{
 			`<o:R><a soapenc:offset="[1]"><i>1</i><i soapenc:position="[3]">2</i></a></o:R>`: `{"a":[null,1,null,2]}`,
 		},
 	},
+	"an array stands for an element that repeats": {
+		echo: encoded(`<part name="a" type="t:Order"/>`, `<complexType name="Ints"><sequence><element name="int" type="int" maxOccurs="9"/></sequence></complexType>
+			<complexType name="Order"><sequence><element name="n" type="int" minOccurs="0" maxOccurs="9"/><element name="w" type="t:Ints" minOccurs="0"/></sequence></complexType>`),
+		reads: table{
+			`<o:R><a><n href="#1"/></a></o:R><x id="1" soapenc:arrayType="xsd:int[2]"><i>1</i><i>2</i></x>`:             `{"a":{"n":[1,2]}}`,
+			`<o:R><a><n soapenc:arrayType="xsd:int[0]"/><w soapenc:arrayType="xsd:int[1]"><item>3</item></w></a></o:R>`: `{"a":{"w":{"int":[3]}}}`,
+		},
+	},
 	"arrays of several dimensions and of arrays": {
-		echo:    encoded(`<part name="grid" type="t:Grid"/><part name="jagged" type="t:Jagged"/>`, arrayType("Grid", "xsd:int[,]")+arrayType("Jagged", "xsd:int[][]")),
-		both:    table{`{"grid":[[1,2,3],[4,5,6]],"jagged":[[1],[2,3]]}`: `"xsd:int[2,3]"`, `{"grid":[],"jagged":[[]]}`: `"xsd:int[][1]"`},
+		echo: encoded(`<part name="grid" type="t:Grid"/><part name="jagged" type="t:Jagged"/>`, arrayType("Grid", "xsd:int[,]")+arrayType("Jagged", "xsd:int[][]")),
+		both: table{`{"grid":[[1,2,3],[4,5,6]],"jagged":[[1],[2,3]]}`: `"xsd:int[2,3]"`, `{"grid":[],"jagged":[[]]}`: `"xsd:int[][1]"`},
+		reads: table{
+			`<o:R><grid soapenc:arrayType="xsd:int[2,3]"><i soapenc:position="[1,0]">4</i></grid><jagged/></o:R>`: `{"grid":[[null,null,null],[4,null,null]],"jagged":[]}`,
+		},
 		refuses: table{`{"grid":[[1],[2,3]],"jagged":[]}`: `lists of one length`},
 	},
 	"maps, declared or within anyType": {
@@ -293,7 +332,7 @@ var encodedMappings = map[string]mapping{
 }
 
 func TestMappingsAreValid(t *testing.T) {
-	for _, name := range []string{"facets", "substitution groups", "abstract types are named in xsi:type", "lists, unions and QNames"} {
+	for _, name := range []string{"facets", "substitution groups", "abstract types are named in xsi:type", "lists, unions and QNames", "a nil element with attributes, fixed values and exclusive dates"} {
 		c, _ := load(t, literalMappings[name].String())
 		if n, err := lint(t, c); err != nil || n != 2 {
 			t.Errorf("%s: xmllint passed %d envelopes: %v", name, n, err)

@@ -74,6 +74,8 @@ func TestAnswersThatAreNoReply(t *testing.T) {
 		{answer{body: "<html>Please sign in</html>", contentType: "text/html"}, "Please sign in", task.InDoubt, task.Replied},
 		{answer{body: whole[:len(whole)-9]}, "not a SOAP message", task.InDoubt, task.Replied},
 		{answer{status: 500, body: whole}, "500", task.InDoubt, task.InDoubt},
+		{answer{status: 404, body: whole}, "reply, but with HTTP 404", task.InDoubt, task.Unsent},
+		{answer{body: fault("s:Server", "\x01")}, "control character", task.InDoubt, task.InDoubt},
 		{answer{status: 302}, "302", task.InDoubt, task.InDoubt},
 		{answer{status: 404, body: "gone"}, "gone", task.Unsent, task.Unsent},
 		{answer{status: 401, body: fault("s:Client", "who?")}, "401", task.Unsent, task.Unsent},
@@ -115,6 +117,12 @@ func TestSecretsAreFoundInUTF16(t *testing.T) {
 	wide := "\xff\xfe" + strings.Join(strings.Split(fault("s:Server", "bad key hunter2"), ""), "\x00") + "\x00"
 	a := connect(t, adapters.Settings{Endpoint: always(t, answer{body: wide}), Auth: &adapters.Auth{Bearer: "hunter2"}})
 	contains(t, string(order(t, a, task.Faulted, "bad key [redacted]").Response), "bad key [redacted]")
+}
+
+func TestASecretThatIsAlsoDataStaysInTheReply(t *testing.T) {
+	auth := &adapters.Auth{Basic: &adapters.Account{Username: "ada", Password: "Rotterdam"}}
+	a := connect(t, adapters.Settings{Endpoint: always(t, answer{body: envelope("", ordered("Rotterdam"))}), Auth: auth})
+	keepsNo(t, order(t, a, task.Replied, `{"id":"Rotterdam"}`), "Rotterdam")
 }
 
 func TestAddressing(t *testing.T) {
@@ -167,10 +175,11 @@ func TestFetchBehindALogin(t *testing.T) {
 		if r.URL.RawQuery == "wsdl=0" {
 			return answer{body: string(contract)}
 		}
-		return answer{body: `<definitions xmlns="http://schemas.xmlsoap.org/wsdl/"><import namespace="urn:shop" location="?wsdl=0"/></definitions>`}
+		return answer{body: `<definitions xmlns="http://schemas.xmlsoap.org/wsdl/"><import namespace="urn:shop" location="?wsdl=0"/><import location="ftp:lost"/></definitions>`}
 	})
-	fetched, err := soap.Fetch(t.Context(), strings.Replace(home, "//", "//ada:hunter2@", 1)+"/shop?wsdl", adapters.Settings{})
-	if err != nil || len(fetched.Operations()) != 3 || strings.Contains(fetched.Documents[0].Path, "hunter2") {
+	fetched, err := soap.Fetch(t.Context(), strings.Replace(home, "//", "//ada:hunter2@", 1)+"/shop?wsdl&sap-password=hunter3", adapters.Settings{})
+	if err != nil || len(fetched.Operations()) != 3 || strings.Contains(fetched.Documents[0].Path, "hunter2") ||
+		len(fetched.Warnings) != 1 || strings.Contains(fetched.Warnings[0].String(), "hunter3") {
 		t.Fatalf("%v, %v", fetched, err)
 	}
 	_, err = soap.Fetch(t.Context(), home+"/shop?wsdl&sap-password=hunter3", adapters.Settings{})

@@ -161,6 +161,11 @@ func TestRefusedConnectionIsUnsent(t *testing.T) {
 	}
 }
 
+func TestUnknownHostIsUnsent(t *testing.T) {
+	// A label this long fails in the resolver, without a query.
+	expect(t, connect(t, adapters.Settings{Endpoint: "http://" + strings.Repeat("x", 64) + ".invalid/"}), task.Unsent, "no such host")
+}
+
 func TestSilenceIsInDoubt(t *testing.T) {
 	arrived := make(chan bool, 2)
 	endpoint := serveRaw(t, func(p *peer) {

@@ -48,6 +48,8 @@ func TestWSDLFetchSignsInOnlyAtTheHostItWasGiven(t *testing.T) {
 		switch user, password, _ := r.BasicAuth(); {
 		case user != "ann" || password != "hunter22":
 			w.WriteHeader(http.StatusUnauthorized)
+		case r.URL.Path != "/erp":
+			w.WriteHeader(http.StatusNotFound)
 		case r.URL.RawQuery == "xsd=1":
 			fmt.Fprintf(w, schema, "a", `<import namespace="urn:b" schemaLocation="`+elsewhere.URL+`/b.xsd"/>`)
 		default:
@@ -77,4 +79,13 @@ func TestWSDLFetchSignsInOnlyAtTheHostItWasGiven(t *testing.T) {
 	expect(0, "b.xsd", "fetch", url, dir, "--user", "ann")
 	expect(2, "say with --endpoint", "call", url, "Open", "--input", `{"plant": "Leeds"}`, "--user", "ann")
 	expect(0, `"plant": "Leeds"`, "sample", filepath.Join(dir, "Erp.wsdl"), "Open")
+	expect(0, "Plant: one of Leeds", "show", filepath.Join(dir, "Erp.wsdl"), "Plant")
+
+	elsewhere.Close()
+	dir = filepath.Join(dir, "later")
+	expect(1, "nothing was saved", "fetch", url, dir, "--user", "ann")
+	if _, err := os.Stat(dir); err == nil {
+		t.Error("an incomplete snapshot was saved")
+	}
+	expect(0, "cannot import", "fetch", url, dir, "--user", "ann", "--partial")
 }

@@ -36,10 +36,13 @@ var commonFields = []field{
 	{"tags", `["007"]`, "[007]"},
 }
 
-const document, encoded = "document", "encoded"
+const document, literal, encoded = "document", "literal", "encoded"
+
+var total = field{"total", `{"@currency": "EUR", "#text": 19.90}`, "19.90 EUR"}
 
 var contractFields = map[string][]field{
-	document: {{"total", `{"@currency": "EUR", "#text": 19.90}`, "19.90 EUR"}},
+	document: {total},
+	literal:  {total},
 	encoded:  {{"payer", company, "Acme DE0012"}, {"extras", `{"colour": "red"}`, "colour=red"}},
 }
 
@@ -48,6 +51,7 @@ type pairing struct {
 	stack          stack
 	contract, port string
 	mtom           bool
+	wsdl           string // the contract's file
 }
 
 var pairings = []pairing{
@@ -57,17 +61,22 @@ var pairings = []pairing{
 	{stack: axis, contract: encoded, port: "Soap11"},
 	{stack: php, contract: document, port: "Soap11"},
 	{stack: php, contract: document, port: "Soap12"},
+	{stack: php, contract: literal, port: "Soap11"},
+	{stack: php, contract: literal, port: "Soap12"},
 	{stack: php, contract: encoded, port: "Soap11"},
 	{stack: php, contract: encoded, port: "Soap12"},
 	{stack: zeep, contract: document, port: "Soap11"},
 	{stack: zeep, contract: document, port: "Soap12"},
+	{stack: zeep, contract: literal, port: "Soap11"},
 	{stack: node, contract: document, port: "Soap11"},
 	{stack: node, contract: document, port: "Soap12"},
 }
 
 func TestInteroperability(t *testing.T) {
 	builds := &builds{root: t.TempDir()}
+	files := map[string]string{document: testdata("document.wsdl"), literal: rpcLiteral(t), encoded: testdata("encoded.wsdl")}
 	for _, p := range pairings {
+		p.wsdl = files[p.contract]
 		name := p.stack.name + "/" + p.contract + "/" + p.port
 		if p.mtom {
 			name += "+MTOM"
@@ -98,7 +107,7 @@ Reserve:
 		t.Fatal(err)
 	}
 	address := freeAddress(t)
-	mock := start(t, address, castile(t, "mock", p.wsdl(), "--script", script, "--listen", address))
+	mock := start(t, address, castile(t, "mock", p.wsdl, "--script", script, "--listen", address))
 	printed := run(t, 0, p.stack.client(t, p, built, "http://"+address+"/"))
 	p.expectFacts(t, printed, map[string]string{"header": "r-1", "fault": "too few: A-1 3"})
 
@@ -148,7 +157,24 @@ func (p pairing) theirServer(t *testing.T, built string) {
 	p.expectFacts(t, server.await(t, "event="), map[string]string{"header": "s-1", "event": "shipped"})
 }
 
-func (p pairing) wsdl() string { return testdata(p.contract + ".wsdl") }
+// rpcLiteral writes the document contract in rpc style, and returns its file.
+func rpcLiteral(t *testing.T) string {
+	text, err := os.ReadFile(testdata("document.wsdl"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	rpc := strings.NewReplacer(
+		`style="document"`, `style="rpc"`, `body use="literal"`, `body use="literal" namespace="urn:shop"`,
+		`"parameters" element="tns:Exchange"`, `"order" type="tns:Order"`, `"parameters" element="tns:ExchangeResponse"`, `"answer" type="tns:Order"`,
+		`"parameters" element="tns:Reserve"`, `"sku" type="xs:string"`, `"parameters" element="tns:ReserveResponse"`, `"reservation" type="xs:string"`,
+		`"parameters" element="tns:Announce"`, `"event" type="xs:string"`,
+	).Replace(string(text))
+	file := filepath.Join(t.TempDir(), "literal.wsdl")
+	if err := os.WriteFile(file, []byte(rpc), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return file
+}
 
 func (p pairing) fields() []field { return slices.Concat(commonFields, contractFields[p.contract]) }
 

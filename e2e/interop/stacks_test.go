@@ -71,7 +71,7 @@ var php = stack{
 	},
 	server: func(_ *testing.T, p pairing, _, address string) (*exec.Cmd, []string) {
 		command := exec.Command("php", "-q", "-S", address, testdata("php/server.php"))
-		command.Env = append(os.Environ(), "WSDL="+p.wsdl())
+		command.Env = append(os.Environ(), "WSDL="+p.wsdl, "CONTRACT="+p.contract)
 		return command, append(published(address), "--endpoint", "http://"+address+"/")
 	},
 }
@@ -97,7 +97,7 @@ var node = stack{
 		return exec.Command("node", testdata("node/peer.js"), "client", url+"?wsdl", p.port)
 	},
 	server: func(_ *testing.T, p pairing, _, address string) (*exec.Cmd, []string) {
-		return exec.Command("node", testdata("node/peer.js"), "server", p.wsdl(), p.port, address),
+		return exec.Command("node", testdata("node/peer.js"), "server", p.wsdl, p.port, address),
 			append(published(address), "--endpoint", "http://"+address+"/")
 	},
 }
@@ -142,9 +142,9 @@ var axis = stack{
 	},
 	server: func(_ *testing.T, p pairing, built, address string) (*exec.Cmd, []string) {
 		url := "http://" + address + "/axis/services/Soap11"
-		return java(axisPath+":"+built, "Peer", "server", url, filepath.Join(built, "shop", "deploy.wsdd")), []string{p.wsdl(), "--endpoint", url}
+		return java(axisPath+":"+built, "Peer", "server", url, filepath.Join(built, "shop", "deploy.wsdd")), []string{p.wsdl, "--endpoint", url}
 	},
-	sendsInstead: map[string]string{"emoji": `"-"`, "omitted": "null"},
+	sendsInstead: map[string]string{"omitted": "null"},
 }
 
 // copyWithoutSOAP12 is for Axis, whose generator stops at a SOAP 1.2 binding with a fault.

@@ -110,7 +110,7 @@ var wellKnown = map[string]string{
 	wsdlNamespace:       `<attribute name="arrayType"/><attribute name="required" type="boolean"/>`,
 	Encoding11Namespace: encodingAttributes,
 	Encoding12Namespace: encodingAttributes,
-	xmlin.XMLNamespace: `<attribute name="lang"/><attribute name="space"/><attribute name="base"/><attribute name="id" type="ID"/>
+	xmlin.XMLNamespace: `<attribute name="lang"/><attribute name="space" default="preserve"/><attribute name="base"/><attribute name="id" type="ID"/>
 		<attributeGroup name="specialAttrs"><attribute ref="xml:lang"/><attribute ref="xml:space"/>
 		<attribute ref="xml:base"/><attribute ref="xml:id"/></attributeGroup>`,
 	"http://www.w3.org/2005/05/xmlmime": mimeTypes,

@@ -176,7 +176,7 @@ func (d *Decoder) actualType(r *xmlin.Reader, declared *Type, is instance) (*Typ
 	isUntyped := declared.form == untypedForm
 	var named *Type
 	var name xml.Name
-	if is.typeName != "" && !declared.scalar() {
+	if is.typeName != "" && (!declared.scalar() || len(declared.derived) > 0) {
 		name, _ = r.Scope().Resolve(is.typeName)
 		named = d.set.typeNamed(name)
 	} else if isUntyped && d.ids != nil && r.Name.Space == Encoding11Namespace {
@@ -185,6 +185,8 @@ func (d *Decoder) actualType(r *xmlin.Reader, declared *Type, is instance) (*Typ
 	switch {
 	case isUntyped && (named == nil || named == AnyType) && (is.isArray || is.kind == "list"):
 		return anyArray, ""
+	case declared.scalar() && !declared.abstract && (named == nil || named.scalar() || !named.derivesFrom(declared)):
+		// Text stays text, unless its type adds attributes.
 	case name.Local == "" && named == nil || name == declared.Name:
 		if declared.abstract && d.Strict && len(declared.derived) > 0 {
 			d.fail("", "the type %s is abstract; name a concrete one in xsi:type", declared.Name.Local)

@@ -83,7 +83,11 @@ func (e *Encoder) element(name xml.Name, declaration *Element, v value.Value) {
 	if e.depth == 0 && e.Style.Value != "" {
 		e.attr(e.Style.Name, e.Style.Value)
 	}
-	if _, isNull := v.(value.Null); isNull {
+	object, _ := v.(*value.Object)
+	if v == (value.Null{}) || object.Get(value.TextKey) == (value.Null{}) && len(declaration.Type.attributes) > 0 {
+		if e.Encoding == Literal {
+			e.attributes(declaration.Type, object)
+		}
 		if !declaration.Nillable && e.Encoding == Literal {
 			e.fail("", "cannot be null, since it is not nillable; give a value or leave it out")
 		}
@@ -241,6 +245,8 @@ func (e *Encoder) lexical(s *simple, p preset, v value.Value) string {
 	switch {
 	case problem != "":
 		e.fail("", "%s", problem)
+	case p.fixed && s.primitive != qnameKind:
+		return p.text // some validators compare spellings
 	case s.builtin == "swaRef":
 		return e.attach("", text)
 	case s.primitive == qnameKind || s.primitive == listKind && s.item.primitive == qnameKind:

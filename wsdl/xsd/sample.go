@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/xml"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -252,8 +253,13 @@ func (s *simple) plainCandidates(length int) []string {
 	return []string{(word + strings.Repeat("x", length))[:fitted(len(word))]}
 }
 
-// withinBounds puts an inclusive bound of a date or duration first, since it is certainly in range.
+// withinBounds puts first an inclusive bound of a date or duration, or a year within an exclusive one.
 func (s *simple) withinBounds(texts []string) []string {
+	for i, b := range []bound{s.upper, s.lower} {
+		if year, err := strconv.Atoi(b.text[:min(len(b.text), 4)]); b.exclusive && err == nil {
+			texts = slices.Insert(texts, 0, fmt.Sprintf("%04d%s", year+[]int{-1, 1}[i], b.text[min(len(b.text), 4):]))
+		}
+	}
 	for _, b := range []bound{s.upper, s.lower} {
 		if b.text != "" && !b.exclusive {
 			texts = slices.Insert(texts, 0, b.text)

@@ -80,11 +80,10 @@ public class Peer implements Shop {
         return header.getFirstChild().getFirstChild().getNodeValue();
     }
 
-    // The emoji is left out: Axis writes a surrogate pair as two character references, which is not XML.
     static Order order() {
         Company buyer = new Company("Acme", "DE0012");
         return new Order(new BigDecimal("12345678901234567.890"), 9007199254740993L, null, null, "",
-            " <b>Żółć & \"日本語\"</b> ]]> &amp; ", "-", buyer, HexFormat.of().parseHex("00ff0d0a2d2d"),
+            " <b>Żółć & \"日本語\"</b> ]]> &amp; ", "📦", buyer, HexFormat.of().parseHex("00ff0d0a2d2d"),
             new String[] {"007"}, buyer, new HashMap<>(Map.of("colour", "red")));
     }
 

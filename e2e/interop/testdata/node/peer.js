@@ -58,8 +58,7 @@ function serve() {
     Exchange(request, _, headers) {
       describe(request.order);
       fact('header', headers.Session.token);
-      // The server writes xsi:nil and xsi:type without declaring the prefix.
-      return { answer: { attributes: { 'xmlns:xsi': 'http://www.w3.org/2001/XMLSchema-instance' }, ...order } };
+      return { answer: order };
     },
     Reserve({ sku }) {
       const detail = { Shortage: { attributes: { xmlns: 'urn:shop' }, sku, available: 3 } };

@@ -1,15 +1,15 @@
 <?php
-// Usage: php client.php WSDL-URL PORT document|encoded
+// Usage: php client.php WSDL-URL PORT document|literal|encoded
 require __DIR__ . '/order.php';
 
 [, $wsdl, $port, $contract] = $argv;
-$encoded = $contract === 'encoded';
+[$rpc, $encoded] = [$contract !== 'document', $contract === 'encoded'];
 $client = new SoapClient($wsdl, options($port));
-$arguments = fn(string $name, $value) => [$encoded ? $value : [$name => $value]];
+$arguments = fn(string $name, $value) => [$rpc ? $value : [$name => $value]];
 
 $session = new SoapHeader('urn:shop', 'Session', ['token' => 's-1']);
 $reply = $client->__soapCall('Exchange', $arguments('order', order($encoded)), null, $session, $headers);
-describe($encoded ? $reply : $reply->answer);
+describe($rpc ? $reply : $reply->answer);
 fact('header', $headers['Receipt']->token);
 
 try {
