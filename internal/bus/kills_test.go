@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -137,6 +138,11 @@ func killsLoseAndDoubleNothing(t *testing.T, s *site) {
 	worker.kill()
 	s.spawn(workerRole)
 	book.awaitMore("answered")
+	if strings.Contains(engineRole.URL, ",") { // a cluster bears the loss of the server that both are connected to
+		s.external.KillServer(0)
+		asked := book.entries("asked")
+		eventually(t, "the other servers carry on", func() bool { return book.entries("answered") > asked })
+	}
 	engine.kill() // and with it the embedded broker
 	if s.external != nil {
 		s.external.Kill()
@@ -161,6 +167,7 @@ func frozenEnginesWorkIsTakenUp(t *testing.T, s *site) {
 	eventually(t, "the second engine joins", func() bool { return book.count("writers") == 2 })
 	book.awaitMore("answered")
 	check(t, frozen.Signal(syscall.SIGSTOP))
+	defer func(since time.Time) { t.Logf("all was answered %.1f s after the freeze", time.Since(since).Seconds()) }(time.Now())
 
 	// The engines' leases would do this, which frees any locks that it froze with.
 	peer := must(store.OpenShared(t.Context(), engineRole.Database))

@@ -41,6 +41,7 @@ func (b *Bus) Send(messages ...Message) (write func(*store.Batch), done func()) 
 }
 
 // Post sends messages with no other writes, and returns once they are durable in the outbox.
+// If ctx ends first, they may still be sent.
 func (b *Bus) Post(ctx context.Context, messages ...Message) error {
 	for _, m := range messages {
 		if err := m.Check(); err != nil {

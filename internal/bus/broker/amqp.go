@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,8 +14,13 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
-// heartbeat has RabbitMQ drop a frozen process, and requeue what it held, within three times as long.
-const heartbeat = 3 * time.Second
+const (
+	// heartbeat has RabbitMQ drop a frozen process, and requeue what it held, within three times as long.
+	heartbeat = 3 * time.Second
+	// settleTime keeps messages out of a new queue. RabbitMQ 3.10 confirms them before it has saved the queue's
+	// registration, and if it is killed then, the queue never starts again.
+	settleTime = time.Second
+)
 
 // AMQPPermissions returns the patterns that give a node all it needs on RabbitMQ, and nothing of another's.
 func AMQPPermissions(node string) (configure, write, read string) {
@@ -59,21 +65,36 @@ func (e *Endpoint) dialAMQP(u *url.URL, node string, lost func(error)) (Conn, er
 }
 
 func (c *amqpConn) Declare(context.Context) error {
-	for _, queue := range []string{Up(c.node), Down(c.node)} {
-		_, err := c.channel.QueueDeclare(queue, true, false, false, false, amqp.Table{amqp.QueueTypeArg: amqp.QueueTypeQuorum})
-		for _, exchange := range []string{queue, Signals(queue)} {
-			if err == nil {
-				err = c.channel.ExchangeDeclare(exchange, amqp.ExchangeFanout, true, false, false, false, nil)
-			}
-		}
-		if err == nil {
-			err = c.channel.QueueBind(queue, "", queue, false, nil)
-		}
-		if err != nil {
+	queues := []string{Up(c.node), Down(c.node)}
+	fresh := !c.hasExchange(Down(c.node))
+	for _, queue := range queues {
+		if _, err := c.channel.QueueDeclare(queue, true, false, false, false, amqp.Table{amqp.QueueTypeArg: amqp.QueueTypeQuorum}); err != nil {
 			return fmt.Errorf("creating the queue %s: %w", queue, err)
 		}
 	}
+	if fresh {
+		time.Sleep(settleTime)
+	}
+	for _, queue := range queues {
+		err := cmp.Or(
+			c.channel.ExchangeDeclare(Signals(queue), amqp.ExchangeFanout, true, false, false, false, nil),
+			c.channel.ExchangeDeclare(queue, amqp.ExchangeFanout, true, false, false, false, nil),
+			c.channel.QueueBind(queue, "", queue, false, nil))
+		if err != nil {
+			return fmt.Errorf("creating the exchanges of %s: %w", queue, err)
+		}
+	}
 	return nil
+}
+
+// hasExchange asks on a channel of its own, because the answer no closes it.
+func (c *amqpConn) hasExchange(name string) bool {
+	channel, err := c.conn.Channel()
+	if err != nil {
+		return false
+	}
+	defer channel.Close()
+	return channel.ExchangeDeclarePassive(name, amqp.ExchangeFanout, true, false, false, false, nil) == nil
 }
 
 func (c *amqpConn) Publish(topic string, messages ...*message.Message) error {
