@@ -2,28 +2,77 @@ package gateway
 
 import (
 	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
 
 	"castile/engine"
 	"castile/gateway/access"
 	"castile/gateway/rest"
+	office "castile/people"
+	"castile/people/notify"
+	"castile/people/org"
+	"castile/people/worklist"
 )
 
-// PeopleConfig says how users sign in.
+// PeopleConfig says who the users are, how they sign in and how they are told of incidents. All of it is optional.
 type PeopleConfig struct {
 	AdminPassword string
+	Organisation  *org.Organisation // applied at each start
+	LDAP          *access.LDAP
+	OIDC          *access.OIDC
+	Notify        notify.Settings
 }
 
 type people struct {
-	users *access.Directory
+	users  *access.Directory
+	office *office.Office
 }
 
 // openPeople runs before the engine starts, and may add to its settings.
-func (s *Server) openPeople(ctx context.Context, _ *engine.Config) (err error) {
-	s.people.users, s.GeneratedPassword, err = access.Open(ctx, s.store, s.config.People.AdminPassword)
+func (s *Server) openPeople(ctx context.Context, settings *engine.Config) error {
+	c, log := s.config.People, s.config.Log
+	users, err := access.Load(ctx, s.store)
+	if err != nil {
+		return err
+	}
+	users.LDAP, users.OIDC, users.Log = c.LDAP, c.OIDC, log
+	if c.Organisation != nil {
+		if err := users.Apply(ctx, *c.Organisation); err != nil {
+			return fmt.Errorf("--org: %w", err)
+		}
+	}
+	s.people = people{users, office.New(office.Config{
+		Catalog:  s.catalog,
+		Worklist: &worklist.Worklist{Store: s.store, Chart: users.Chart},
+		Notifier: &notify.Notifier{Settings: c.Notify, Store: s.store, Chart: users.Chart, Log: log},
+		Log:      log,
+	})}
+	settings.Recorders = append(slices.Clip(settings.Recorders), s.people.office)
+	s.GeneratedPassword, err = users.EnsureAdmin(ctx, c.AdminPassword)
 	return err
 }
 
 // runPeople runs from when the engine has started until it has drained.
-func (s *Server) runPeople(context.Context) {}
+func (s *Server) runPeople(ctx context.Context) {
+	var chores sync.WaitGroup
+	chores.Go(func() { s.people.users.Follow(ctx) })
+	chores.Go(func() { s.people.office.Run(ctx) })
+	chores.Go(func() { s.people.office.Notifier.Run(ctx, s.engine.Leads) })
+	chores.Wait()
+}
 
-func (p *people) api() rest.People { return rest.People{Users: p.users} }
+func (p *people) api() rest.People {
+	return rest.People{Users: p.users, Worklist: p.office.Worklist, MayStart: p.mayStart}
+}
+
+// mayStart returns an *access.Denial unless a user who has the right to start may start this process.
+func (p *people) mayStart(user access.User, process string) error {
+	ok, roles, err := p.office.MayStart(org.Person(user), process)
+	if ok || err != nil {
+		return err
+	}
+	return access.Deny("starting %s takes the role %s, which user %q lacks; an administrator can grant it with `castile users set`",
+		process, strings.Join(roles, " or "), user.Name)
+}

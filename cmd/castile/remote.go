@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"strings"
 	"time"
 
 	"castile/engine"
@@ -17,14 +18,17 @@ import (
 // remote holds the flags of the verbs that talk to a running server.
 type remote struct {
 	Server string `env:"CASTILE_SERVER" default:"http://127.0.0.1:8080" placeholder:"URL" help:"The server."`
-	User   string `env:"CASTILE_USER" default:"admin" help:"Who signs in. The password comes from CASTILE_PASSWORD, or else CASTILE_ADMIN_PASSWORD."`
+	User   string `env:"CASTILE_USER" default:"admin" help:"Who signs in. The password comes from CASTILE_PASSWORD, or else CASTILE_ADMIN_PASSWORD. A token in CASTILE_TOKEN replaces both."`
 	JSON   bool   `help:"Print JSON."`
 }
 
 func (r remote) client() (client.Client, error) {
+	if token := strings.TrimSpace(os.Getenv("CASTILE_TOKEN")); token != "" {
+		return client.Client{Server: r.Server, Password: token}, nil
+	}
 	password := cmp.Or(os.Getenv("CASTILE_PASSWORD"), os.Getenv("CASTILE_ADMIN_PASSWORD"))
 	if password == "" {
-		return client.Client{}, unusable(errors.New("set CASTILE_PASSWORD to the password of " + r.User))
+		return client.Client{}, unusable(errors.New("set CASTILE_PASSWORD to the password of " + r.User + ", or CASTILE_TOKEN to a token"))
 	}
 	return client.Client{Server: r.Server, User: r.User, Password: password}, nil
 }

@@ -1,133 +1,223 @@
 package access
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"castile/internal/store"
+	"castile/people/org"
 )
 
-// Admin is the name of the first user.
-const Admin = "admin"
+// ErrInvalid is the error for a change to the organisation that is not allowed.
+var ErrInvalid = errors.New("cannot make the change")
 
-// ErrInvalid is the error for a change to the users that is not allowed.
-var ErrInvalid = errors.New("cannot change the user")
+func invalid(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrInvalid, fmt.Sprintf(format, args...))
+}
 
-var validName = regexp.MustCompile(`^[\pL\pN][\pL\pN._@ -]{0,127}$`)
+// A Snapshot is an organisation with all that signs its users in. It holds no secret that could be replayed.
+type Snapshot struct {
+	org.Organisation
+	Applied   []string                  `json:"applied,omitempty"`   // the users that the last Apply listed
+	Seen      map[string]org.Membership `json:"seen,omitempty"`      // the directories' users, as they last signed in
+	Passwords map[string]string         `json:"passwords,omitempty"` // hashes, by user
+	Tokens    map[string]Token          `json:"tokens,omitempty"`    // by digest
+}
 
-// A Directory holds the users, and signs them in.
-type Directory struct {
-	store    *store.Store
-	checker  *checker
-	changing sync.Mutex
+func decode(document string) (*Snapshot, error) {
+	s := &Snapshot{Organisation: org.Organisation{Users: map[string]org.User{}},
+		Seen: map[string]org.Membership{}, Passwords: map[string]string{}, Tokens: map[string]Token{}}
+	return s, json.Unmarshal([]byte(document), s)
+}
 
-	mu       sync.RWMutex
+// prune drops what refers to a role or user that has gone.
+func (s *Snapshot) prune() {
+	s.Organisation = s.Pruned()
+	gone := func(name string) bool {
+		_, known := s.Users[name]
+		return !known
+	}
+	s.Applied = slices.DeleteFunc(s.Applied, gone)
+	maps.DeleteFunc(s.Passwords, func(name, _ string) bool { return gone(name) })
+	maps.DeleteFunc(s.Tokens, func(_ string, token Token) bool { return gone(token.User) })
+}
+
+// An edition is one revision of the snapshot, ready for use. It is immutable.
+type edition struct {
+	stored   store.Organisation
+	snapshot *Snapshot
+	chart    *org.Chart
 	accounts map[string]*account
 }
 
-// Open reads the users. A given adminPassword becomes admin's. Without one, a store with no users gets an admin
-// with a random password, which is returned this once.
-func Open(ctx context.Context, s *store.Store, adminPassword string) (d *Directory, generated string, err error) {
-	rows, err := s.Users(ctx)
+// A Directory holds the organisation, and signs its users in. The store has the truth, and the Directory a copy.
+type Directory struct {
+	// LDAP and OIDC vouch for users beside the local ones. Set them, and Log, before the first sign-in.
+	LDAP *LDAP
+	OIDC *OIDC
+	Log  *slog.Logger
+
+	store      *store.Store
+	changed    <-chan struct{}
+	checker    *checker
+	vouched    *vouchers
+	changing   sync.Mutex
+	installing sync.Mutex
+	current    atomic.Pointer[edition]
+}
+
+const topic = "organisation"
+
+// Load reads the organisation in a store, which may be empty.
+func Load(ctx context.Context, s *store.Store) (*Directory, error) {
+	d := &Directory{Log: slog.New(slog.DiscardHandler), store: s, changed: s.Watch(topic), checker: newChecker(), vouched: newVouchers()}
+	d.current.Store(&edition{stored: store.Organisation{Revision: -1}})
+	return d, d.refresh(ctx)
+}
+
+// Follow keeps up with the changes that other nodes make, until ctx ends.
+func (d *Directory) Follow(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-d.changed:
+		}
+		if err := d.refresh(ctx); err != nil && ctx.Err() == nil {
+			d.Log.Warn("the organisation could not be read again", "error", err)
+		}
+	}
+}
+
+func (d *Directory) refresh(ctx context.Context) error {
+	stored, err := d.store.OrganisationAfter(ctx, d.Revision())
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	d.installing.Lock()
+	defer d.installing.Unlock()
+	old := d.current.Load()
+	if stored.Revision <= old.stored.Revision {
+		return nil
+	}
+	snapshot, err := decode(stored.Document)
 	if err != nil {
-		return nil, "", err
-	}
-	d = &Directory{store: s, checker: newChecker(), accounts: map[string]*account{}}
-	for _, row := range rows {
-		user := User{Name: row.Name, Rights: []Right{}}
-		for _, right := range strings.FieldsFunc(row.Rights, func(r rune) bool { return r == ',' }) {
-			user.Rights = append(user.Rights, Right(right))
-		}
-		d.accounts[row.Name] = &account{User: user, hash: row.PasswordHash}
-	}
-	if len(rows) == 0 && adminPassword == "" {
-		generated = rand.Text()
-	}
-	if password := cmp.Or(adminPassword, generated); password != "" {
-		err = d.Set(ctx, User{Name: Admin, Rights: []Right{Administer}}, password)
-	}
-	return d, generated, err
-}
-
-// Users lists the users by name.
-func (d *Directory) Users() []User {
-	d.mu.RLock()
-	defer d.mu.RUnlock()
-	var users []User
-	for _, name := range slices.Sorted(maps.Keys(d.accounts)) {
-		users = append(users, d.accounts[name].User)
-	}
-	return users
-}
-
-func (d *Directory) account(name string) *account {
-	d.mu.RLock()
-	defer d.mu.RUnlock()
-	return d.accounts[name]
-}
-
-// Set adds or changes a user. An empty password keeps the one they have; a new user then has none,
-// and can sign in only with a client certificate.
-func (d *Directory) Set(ctx context.Context, user User, password string) error {
-	if !validName.MatchString(user.Name) {
-		return fmt.Errorf("%w: a name has up to 128 letters, digits, spaces and . _ @ -", ErrInvalid)
-	}
-	rights := make([]string, len(user.Rights))
-	for i, right := range user.Rights {
-		if !slices.Contains(allRights, right) {
-			return fmt.Errorf("%w: %q is no right; they are %v", ErrInvalid, right, allRights)
-		}
-		rights[i] = string(right)
-	}
-	d.changing.Lock()
-	defer d.changing.Unlock()
-	changed := &account{User: user}
-	if password != "" {
-		changed.hash = hashPassword(password)
-		changed.proof.Store(d.checker.proof(password))
-	} else if old := d.account(user.Name); old != nil {
-		changed.hash = old.hash
-	}
-	if !user.May(Administer) && d.isLastAdministrator(user.Name) {
-		return fmt.Errorf("%w: %s is the only administrator", ErrInvalid, user.Name)
-	}
-	if err := d.store.PutUser(ctx, store.User{Name: user.Name, PasswordHash: changed.hash, Rights: strings.Join(rights, ",")}); err != nil {
 		return err
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.accounts[user.Name] = changed
+	next := &edition{stored, snapshot, org.NewChart(snapshot.Organisation, snapshot.Seen), map[string]*account{}}
+	for name, hash := range snapshot.Passwords {
+		if next.accounts[name] = old.accounts[name]; old.accounts[name] == nil || old.accounts[name].hash != hash {
+			next.accounts[name] = &account{hash: hash}
+		}
+	}
+	d.current.Store(next)
 	return nil
 }
 
-// Remove deletes a user.
-func (d *Directory) Remove(ctx context.Context, name string) error {
-	d.changing.Lock()
-	defer d.changing.Unlock()
-	switch {
-	case d.account(name) == nil:
-		return fmt.Errorf("%w: there is no user %q", ErrInvalid, name)
-	case d.isLastAdministrator(name):
-		return fmt.Errorf("%w: %s is the only administrator", ErrInvalid, name)
+// Chart returns the organisation as it now stands.
+func (d *Directory) Chart() *org.Chart { return d.current.Load().chart }
+
+// Organisation returns the departments, roles and users. The caller must not change them.
+func (d *Directory) Organisation() org.Organisation { return d.current.Load().snapshot.Organisation }
+
+// Revision grows with every change.
+func (d *Directory) Revision() int64 { return d.current.Load().stored.Revision }
+
+// Snapshot returns all that the task server of some domains needs in order to sign in their people, and nothing of others'.
+func (d *Directory) Snapshot(domains ...string) Snapshot {
+	e := d.current.Load()
+	part := Snapshot{Organisation: e.chart.Part(domains...), Seen: maps.Clone(e.snapshot.Seen),
+		Passwords: maps.Clone(e.snapshot.Passwords), Tokens: maps.Clone(e.snapshot.Tokens)}
+	maps.DeleteFunc(part.Seen, func(name string, _ org.Membership) bool {
+		_, within := part.Users[name]
+		return !within
+	})
+	part.prune()
+	return part
+}
+
+// Install replaces all that the Directory holds with a Snapshot of another.
+func (d *Directory) Install(ctx context.Context, snapshot Snapshot) error {
+	return d.rewrite(ctx, func(s *Snapshot) error {
+		*s = snapshot
+		return nil
+	})
+}
+
+// change is rewrite for an edit that must leave the organisation sound, and with an administrator if it had one.
+func (d *Directory) change(ctx context.Context, edit func(*Snapshot) error) error {
+	return d.rewrite(ctx, func(s *Snapshot) error {
+		before := localAdministrators(s)
+		if err := edit(s); err != nil {
+			return err
+		}
+		if err := check(s.Organisation); err != nil {
+			return err
+		}
+		if len(before) > 0 && len(localAdministrators(s)) == 0 {
+			return invalid("%s is the only administrator; give another local user that right first", before[0])
+		}
+		s.prune()
+		return nil
+	})
+}
+
+func check(o org.Organisation) error {
+	var messages []string
+	for _, f := range o.Check() {
+		messages = append(messages, f.Message)
 	}
-	if err := d.store.DeleteUser(ctx, name); err != nil {
-		return err
+	if messages != nil {
+		return invalid("%s", strings.Join(messages, ". "))
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	delete(d.accounts, name)
 	return nil
 }
 
-func (d *Directory) isLastAdministrator(name string) bool {
-	administrators := slices.DeleteFunc(d.Users(), func(u User) bool { return !u.May(Administer) })
-	return len(administrators) == 1 && administrators[0].Name == name
+func localAdministrators(s *Snapshot) []string {
+	return slices.DeleteFunc(org.NewChart(s.Organisation, nil).Administrators(), org.IsExternal)
+}
+
+// rewrite stores what edit does to a copy of the latest snapshot. If another node got in first, it edits that one's.
+func (d *Directory) rewrite(ctx context.Context, edit func(*Snapshot) error) error {
+	d.changing.Lock()
+	defer d.changing.Unlock()
+	err := store.ErrStale
+	for errors.Is(err, store.ErrStale) {
+		err = d.tryRewrite(ctx, edit)
+	}
+	return err
+}
+
+func (d *Directory) tryRewrite(ctx context.Context, edit func(*Snapshot) error) error {
+	if err := d.refresh(ctx); err != nil {
+		return err
+	}
+	stored := d.current.Load().stored
+	snapshot, err := decode(stored.Document)
+	if err != nil {
+		return err
+	}
+	if err := edit(snapshot); err != nil {
+		return err
+	}
+	document, err := json.Marshal(snapshot)
+	if err != nil || string(document) == stored.Document {
+		return err
+	}
+	if err := d.store.ReplaceOrganisation(ctx, stored.Revision, string(document)); err != nil {
+		return err
+	}
+	ctx = context.WithoutCancel(ctx)
+	defer d.store.Announce(ctx, topic)
+	return d.refresh(ctx)
 }

@@ -12,9 +12,8 @@ import (
 	"golang.org/x/crypto/bcrypt"
 )
 
-// An account is a user with their password's hash. A change replaces the account, and so forgets its proof.
+// An account is a password's hash. A new password replaces the account, and so forgets its proof.
 type account struct {
-	User
 	hash string
 	// proof is a keyed digest of the password, once the slow hash has accepted it. It never leaves memory.
 	proof atomic.Pointer[[sha256.Size]byte]
@@ -59,15 +58,16 @@ func (a *account) provedBy(proof *[sha256.Size]byte) bool {
 	return known != nil && hmac.Equal(known[:], proof[:])
 }
 
+func (a *account) accepts(password string) bool {
+	if a == nil {
+		a = &account{hash: decoyHash()}
+	}
+	return bcrypt.CompareHashAndPassword([]byte(a.hash), condense(password)) == nil
+}
+
 // check returns nil if password is that of a, which is nil for an unknown name.
 func (c *checker) check(ctx context.Context, a *account, from source, password string) error {
-	if c.failures.exhausted(from) {
-		return ErrThrottled
-	}
 	proof := c.proof(password)
-	if a.provedBy(proof) {
-		return nil
-	}
 	select {
 	case c.turn <- struct{}{}:
 		defer func() { <-c.turn }()
@@ -81,13 +81,7 @@ func (c *checker) check(ctx context.Context, a *account, from source, password s
 	if a.provedBy(proof) {
 		return nil
 	}
-	usable, hash := a != nil && a.hash != "", ""
-	if usable {
-		hash = a.hash
-	} else {
-		hash = decoyHash()
-	}
-	if bcrypt.CompareHashAndPassword([]byte(hash), condense(password)) != nil || !usable {
+	if !a.accepts(password) {
 		c.failures.add(from, *proof)
 		return ErrWrongCredentials
 	}

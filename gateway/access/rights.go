@@ -4,39 +4,33 @@ package access
 import (
 	"context"
 	"fmt"
-	"slices"
+
+	"castile/people/org"
 )
 
 // A Right is a kind of thing that a user may do.
-type Right string
+type Right = org.Right
 
 // The rights.
 const (
-	Administer Right = "administer" // deploy and manage users; includes every other right
-	Operate    Right = "operate"    // see every instance, resolve incidents, read metrics
-	Start      Right = "start"      // start instances and see those, send messages, call published services
-	Work       Right = "work"       // see and complete people's tasks
+	Administer = org.Administer
+	Operate    = org.Operate
+	Start      = org.Start
+	Work       = org.Work
 )
 
-var allRights = []Right{Administer, Operate, Start, Work}
-
 // A User is a caller who has signed in.
-type User struct {
-	Name   string  `json:"name"`
-	Rights []Right `json:"rights" enum:"administer,operate,start,work"`
-}
+type User org.Person
 
 // May reports whether the user has any of the rights.
-func (u User) May(rights ...Right) bool {
-	return slices.ContainsFunc(u.Rights, func(held Right) bool { return held == Administer || slices.Contains(rights, held) })
-}
+func (u User) May(rights ...Right) bool { return org.Person(u).May(rights...) }
 
 // Require returns a *Denial unless the user has one of the rights.
 func (u User) Require(rights ...Right) error {
 	if u.May(rights...) {
 		return nil
 	}
-	return &Denial{fmt.Sprintf("user %q lacks the right to %s; an administrator can grant it with `castile users set`", u.Name, rights[0])}
+	return Deny("user %q lacks the right to %s; an administrator can grant it with `castile users set`", u.Name, rights[0])
 }
 
 // MaySee reports whether the user may read an instance that startedBy started.
@@ -44,6 +38,9 @@ func (u User) MaySee(startedBy string) bool { return u.May(Operate) || u.Name ==
 
 // A Denial is the error for a user who is known but not allowed.
 type Denial struct{ message string }
+
+// Deny returns a *Denial.
+func Deny(format string, args ...any) error { return &Denial{fmt.Sprintf(format, args...)} }
 
 func (d *Denial) Error() string { return d.message }
 

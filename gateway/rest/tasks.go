@@ -8,52 +8,128 @@ import (
 	"castile/engine/step"
 	"castile/gateway/access"
 	"castile/internal/store"
+	"castile/people/worklist"
 	"castile/value"
 )
 
 func (a *api) taskRoutes() {
 	work := needs(access.Work, access.Operate)
-	handle(a, route{"listTasks", http.MethodGet, "/tasks", "List the tasks and decisions that wait for people", work}, a.tasks)
+	handle(a, route{"listTasks", http.MethodGet, "/tasks", "List tasks and decisions, by priority and then oldest first", work}, a.tasks)
 	handle(a, route{"getTask", http.MethodGet, "/tasks/{id}", "Read a task with its data and choices", work}, a.task)
+	handle(a, route{"claimTask", http.MethodPost, "/tasks/{id}/claim", "Take a task", work}, a.claimTask)
+	handle(a, route{"releaseTask", http.MethodPost, "/tasks/{id}/release", "Offer a task to its candidates again", work}, a.releaseTask)
+	handle(a, route{"delegateTask", http.MethodPost, "/tasks/{id}/delegate", "Hand a task to a colleague", work}, a.delegateTask)
+	handle(a, route{"assignTask", http.MethodPost, "/tasks/{id}/assign", "Offer a task to another role or user", needs(access.Operate)}, a.assignTask)
 	handle(a, route{"completeTask", http.MethodPost, "/tasks/{id}/complete", "Complete a task or make a decision", work}, a.completeTask)
 }
 
 func (a *api) tasks(ctx context.Context, in *struct {
 	ItemQuery
-	Performer string `query:"performer"`
-}) (none Page[engine.Work], err error) {
-	want, err := in.filter()
-	if err != nil {
-		return none, err
-	}
-	want.Performer = in.Performer
-	found, err := a.Engine.Work(ctx, want)
-	return page(found, in.Paging, func(w engine.Work) string { return w.ID }), err
+	Performer string `query:"performer" doc:"As the process names it, or a role"`
+	View      string `query:"view" enum:"mine,claimed,all,unassigned" doc:"By default all for an operator, and mine for anyone else"`
+}) (Page[worklist.Summary], error) {
+	items, next, err := a.Worklist.List(ctx, caller(ctx), worklist.Query{View: worklist.View(in.View), Instance: in.Instance,
+		Process: in.Process, Activity: in.Activity, Performer: in.Performer, After: in.After, Limit: in.Limit})
+	return Page[worklist.Summary]{Items: items, Next: next}, worklistProblem(err)
 }
 
-func (a *api) task(ctx context.Context, in *struct {
+// A Task is a work item with what a person needs to do it.
+type Task struct {
+	worklist.Summary
+	Choices []step.Choice `json:"choices,omitempty" doc:"The exits of a decision"`
+	Several bool          `json:"several,omitzero" required:"false" doc:"More than one may be chosen"`
+	Fields  []TaskField   `json:"fields" doc:"What completing it may set"`
+	Data    *value.Object `json:"data" doc:"What it needs of the process's data, as that stood when it opened"`
+}
+
+// A TaskField is a data field's name and type.
+type TaskField struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+}
+
+// TaskID names a task in a path.
+type TaskID struct {
 	ID string `path:"id"`
-}) (*engine.WorkDetail, error) {
-	item, err := engine.ParseItemID(in.ID)
+}
+
+func (id TaskID) act(act func(store.Item) (*worklist.Item, error)) (*Task, error) {
+	key, err := engine.ParseItemID(id.ID)
 	if err != nil {
 		return nil, err
 	}
-	return a.Engine.WorkDetail(ctx, item)
+	item, err := act(key)
+	if err != nil {
+		return nil, worklistProblem(err)
+	}
+	task := &Task{Summary: item.Summary, Choices: item.Choices, Several: item.Several, Data: item.Data}
+	for _, field := range orEmpty(item.Form.Type).Fields {
+		task.Fields = append(task.Fields, TaskField{field.Name, field.Type.String()})
+	}
+	return task, nil
 }
 
-// A TaskResult is the body of a request to complete a task.
-type TaskResult struct {
-	Data   *value.Object `json:"data,omitzero" required:"false" doc:"New values for the task's fields"`
-	Choose []string      `json:"choose,omitempty" doc:"For a decision, the ids or names of the transitions to take"`
+func (a *api) task(ctx context.Context, in *TaskID) (*Task, error) {
+	return in.act(func(key store.Item) (*worklist.Item, error) { return a.Worklist.Get(ctx, caller(ctx), key) })
 }
 
-func (a *api) completeTask(ctx context.Context, in *itemRequest[TaskResult]) (*engine.Instance, error) {
-	body, user := orEmpty(in.Body), access.From(ctx)
-	instance, err := a.actOn(ctx, in.ID, in.Waiting, func(work store.Item) (*engine.Instance, error) {
-		return a.Engine.CompleteWork(ctx, work, step.CompleteWork{Data: body.Data, Choose: body.Choose, By: user.Name})
+func (a *api) claimTask(ctx context.Context, in *TaskID) (*Task, error) {
+	return in.act(func(key store.Item) (*worklist.Item, error) { return a.Worklist.Claim(ctx, caller(ctx), key) })
+}
+
+func (a *api) releaseTask(ctx context.Context, in *TaskID) (*Task, error) {
+	return in.act(func(key store.Item) (*worklist.Item, error) { return a.Worklist.Release(ctx, caller(ctx), key) })
+}
+
+// A Delegation is the body of a request to hand a task on.
+type Delegation struct {
+	To string `json:"to" doc:"A user in the task's domain"`
+}
+
+func (a *api) delegateTask(ctx context.Context, in *struct {
+	TaskID
+	Body Delegation
+}) (*Task, error) {
+	task, err := in.act(func(key store.Item) (*worklist.Item, error) {
+		return a.Worklist.Delegate(ctx, caller(ctx), key, in.Body.To)
 	})
-	if err == nil && !user.MaySee(instance.StartedBy) {
+	return task, a.audit(ctx, err, "task delegated", "task", in.ID, "to", in.Body.To)
+}
+
+func (a *api) assignTask(ctx context.Context, in *struct {
+	TaskID
+	Body worklist.Target
+}) (*Task, error) {
+	task, err := in.act(func(key store.Item) (*worklist.Item, error) {
+		return a.Worklist.Assign(ctx, caller(ctx), key, in.Body)
+	})
+	return task, a.audit(ctx, err, "task assigned", "task", in.ID, "role", in.Body.Role, "user", in.Body.User)
+}
+
+func (a *api) completeTask(ctx context.Context, in *itemRequest[worklist.Result]) (*engine.Instance, error) {
+	key, err := engine.ParseItemID(in.ID)
+	if err != nil {
+		return nil, err
+	}
+	patience, err := in.patience()
+	if err != nil {
+		return nil, err
+	}
+	instance := &engine.Instance{Summary: engine.Summary{ID: key.Instance, State: step.Running}}
+	err = a.Worklist.Complete(ctx, caller(ctx), key, *orEmpty(in.Body), func(complete step.CompleteWork) (err error) {
+		if a.Deliver != nil {
+			return a.Deliver(ctx, key, complete)
+		}
+		if instance, err = a.Engine.CompleteWork(ctx, key, complete); err == nil {
+			instance = a.Engine.Await(ctx, instance, patience)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, worklistProblem(err)
+	}
+	if instance.Output == nil || !access.From(ctx).MaySee(instance.StartedBy) {
 		instance = &engine.Instance{Summary: instance.Summary, Output: value.NewObject(0)}
 	}
-	return instance, err
+	return instance, nil
 }
