@@ -8,38 +8,25 @@ import (
 	"strconv"
 	"time"
 
+	"castile/adapters"
 	"castile/project"
 	"castile/task"
 	"castile/value"
 )
 
-// Heartbeat is how often a task server sends its Status.
-const Heartbeat = 2 * time.Second
-
-// An Order is a message from the centre. One field beside To is set.
-type Order struct {
-	To         Address
-	Call       *Call
-	Recall     *Recall
-	Briefing   *Briefing
-	Definition *Definition
-	Started    *Started
-}
-
-// A Report is a message from a task server. One field beside From is set.
-type Report struct {
-	From   Address
-	Result *Result
-	Status *Status
-	Start  *Start
-}
+const (
+	// Heartbeat is how often a task server sends its Status.
+	Heartbeat = time.Second
+	// QuietSpell is well beyond the time in which a broker delivers again what was not acknowledged.
+	QuietSpell = time.Minute
+)
 
 // An Address names the one journal that may make a task server's calls.
 // Only it knows which have been sent, so no other may act on them, whatever id it runs under.
 type Address struct {
 	// Enrolment is made when a server is added. It outlives a change of token, and ends when the server is retired.
 	Enrolment string
-	// Journal is made with the server's database.
+	// Journal is made with the server's database. It is empty in a message that any may have.
 	Journal string
 }
 
@@ -90,9 +77,9 @@ type Status struct {
 	Services []Offer
 	// Load counts the calls that it has taken and has no outcome for.
 	Load int
-	// Unreported counts the messages that it has yet to hand to the broker.
-	Unreported int
-	Stopping   bool
+	// Quiet says that for QuietSpell it has heard from the centre, and had no call and nothing to report.
+	Quiet    bool
+	Stopping bool
 	// Wanted are the versions whose Definition it lacks.
 	Wanted []int64
 }
@@ -103,6 +90,9 @@ type Offer struct {
 	// Paused says that its circuit breaker or a maintenance window holds calls back.
 	Paused bool `json:"paused,omitzero" required:"false"`
 }
+
+// Paused reports whether a service's calls are being held back.
+func Paused(stats adapters.Stats) bool { return stats.Maintenance || stats.Breaker == adapters.Open }
 
 // A Briefing tells a task server what it should have.
 type Briefing struct {

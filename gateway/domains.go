@@ -1,23 +1,93 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"sync"
 
+	"castile/domain/dispatch"
 	"castile/engine"
 	"castile/gateway/rest"
+	"castile/internal/bus"
+	"castile/internal/bus/broker"
+	"castile/internal/store"
 )
 
-// DomainsConfig says how task servers are reached.
-type DomainsConfig struct{}
+// DomainsConfig says how task servers are reached. With the zero value, no port opens until the first is added.
+type DomainsConfig struct {
+	// BrokerURL and BrokerCA are an external broker's. The other fields are the embedded one's.
+	BrokerURL, BrokerCA string
+	// Listen is 127.0.0.1:7422 by default.
+	Listen string
+	// Dir keeps the queues. By default it is beside a SQLite file, or else castile.db.broker.
+	Dir string
+	// CertFile and KeyFile replace the self-made certificate that tokens pin.
+	CertFile, KeyFile string
+}
 
-type domains struct{}
+const defaultBrokerListen = "127.0.0.1:7422"
+
+// check finds now what would otherwise show only in the log, once the engine has started.
+func (c DomainsConfig) check() error {
+	if c.BrokerURL != "" {
+		if c != (DomainsConfig{BrokerURL: c.BrokerURL, BrokerCA: c.BrokerCA}) {
+			return errors.New("--broker replaces the embedded broker; leave out --broker-listen, --broker-dir, --broker-cert and --broker-key")
+		}
+		trust, err := broker.Trust(nil, c.BrokerCA)
+		if err == nil {
+			_, err = broker.ParseEndpoint(c.BrokerURL, trust)
+		}
+		return err
+	}
+	if _, err := LoadTLS(c.CertFile, c.KeyFile, ""); err != nil {
+		return fmt.Errorf("--broker-cert and --broker-key: %w", err)
+	}
+	if c.Listen == "" {
+		return nil
+	}
+	trial, err := net.Listen("tcp", c.Listen)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --broker-listen", err)
+	}
+	return trial.Close()
+}
+
+type domains struct {
+	centre *dispatch.Centre
+	origin string
+}
 
 // openDomains runs before the engine starts, and may add to its settings.
-func (s *Server) openDomains(context.Context, *engine.Config) error { return nil }
+func (s *Server) openDomains(ctx context.Context, settings *engine.Config) (err error) {
+	c, beside := s.config.Domains, s.config.Database
+	if err := c.check(); err != nil {
+		return err
+	}
+	if store.IsPostgres(beside) {
+		beside = "castile.db"
+	}
+	s.domains.origin = s.config.PublicURL
+	s.domains.centre, err = dispatch.Open(ctx, dispatch.Config{Store: s.store, Catalog: s.catalog, Log: s.config.Log, Broker: dispatch.Broker{
+		URL: c.BrokerURL, CAFile: c.BrokerCA, Always: c.BrokerURL != "" || c.Listen != "",
+		Embedded: bus.Embedded{Listen: cmp.Or(c.Listen, defaultBrokerListen), Dir: cmp.Or(c.Dir, beside+".broker"), CertFile: c.CertFile, KeyFile: c.KeyFile},
+	}})
+	settings.Router, settings.Recorders = s.domains.centre, append(slices.Clip(settings.Recorders), s.domains.centre)
+	return err
+}
 
 // runDomains runs from when the engine has started until it has drained.
-func (s *Server) runDomains(context.Context) {}
+func (s *Server) runDomains(ctx context.Context) {
+	var following sync.WaitGroup
+	following.Go(func() { s.catalog.Follow(ctx, s.engine.Redeployed) })
+	s.domains.centre.Run(ctx, s.engine)
+	following.Wait()
+}
 
+// closeDomains has nothing to do: the bus closes with runDomains, while the engine can still commit.
 func (s *Server) closeDomains() error { return nil }
 
-func (d *domains) api() rest.Domains { return rest.Domains{} }
+func (d *domains) api() rest.Domains { return rest.Domains{Centre: d.centre, Origin: d.origin} }

@@ -83,18 +83,20 @@ func oneOrMore(n *tree.Node) []*tree.Node {
 	return []*tree.Node{n}
 }
 
-// checkPlacement reports the mistakes in what castile.yaml says of domains.
-func (l *loader) checkPlacement() {
+// checkPlacement returns what castile.yaml says of domains, and reports its mistakes.
+func (l *loader) checkPlacement() Placement {
+	placement := l.placement()
 	var known []string
 	for _, pkg := range l.Packages {
 		for _, process := range pkg.Processes {
 			known = append(known, process.ID)
 		}
 	}
-	for id := range l.placement().Processes {
+	for id := range placement.Processes {
 		if !slices.Contains(known, id) {
 			l.fail("unknown-process", l.Pos(l.root.Get("domains", id), tree.Join("domains", id)),
 				"there is no process %q%s; name one by its id", id, finding.Suggest(id, known))
 		}
 	}
+	return placement
 }

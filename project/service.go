@@ -140,12 +140,14 @@ type serviceSettings struct {
 	Publish    bool
 	Retry      retry
 	Operations *tree.Node
+	// These are read with the rest of the Placement.
+	Domain, Domains *tree.Node
 }
 
 // keys returns the keys that a kind of service takes.
 func (k Kind) keys() []string {
 	soapOnly := []string{"wsdl", "port", "ws_security", "ws_addressing", "mtom", "login", "replace_control_characters"}
-	common := []string{"kind", "publish", "retry", "operations", "timeout", "concurrency", "rate_limit", "breaker", "maintenance", "max_reply_size"}
+	common := []string{"kind", "publish", "retry", "operations", "domain", "domains", "timeout", "concurrency", "rate_limit", "breaker", "maintenance", "max_reply_size"}
 	return slices.DeleteFunc(append(tree.Keys(serviceSettings{}), connectionKeys...), func(key string) bool {
 		switch {
 		case key == "database":
@@ -163,7 +165,7 @@ func (k Kind) keys() []string {
 
 // readServices reads the section, and moves the connection keys out of it.
 func (l *loader) readServices() *catalog {
-	c := newCatalog(l)
+	c, placement := newCatalog(l), l.checkPlacement()
 	for _, entry := range l.section("services") {
 		service := c.readService(entry)
 		if service == nil {
@@ -171,13 +173,13 @@ func (l *loader) readServices() *catalog {
 		} else {
 			c.configured, l.Services = append(c.configured, service), append(l.Services, service)
 		}
-		keys := entry.Take(func(n *tree.Node) bool { return slices.Contains(connectionKeys, n.Key) })
-		connection := Connection{File: ConfigFile, Keys: &tree.Node{Line: entry.Line, Kind: tree.Mapping, Children: keys}}
+		connection := Connection{File: ConfigFile, Keys: takeConnectionKeys(entry)}
+		keys, domains := connection.Keys.Children, placement.Services[entry.Key]
 		if len(keys) > 0 {
 			l.Connections[entry.Key] = Connection{File: l.configFile, Keys: connection.Keys}
 		}
-		// A Bundle has no connection keys, so it is not missing any.
-		if len(keys) > 0 || l.Dir != "" {
+		// A Bundle has no connection keys, so it is not missing any. Nor is a service that only task servers call.
+		if len(keys) > 0 || l.Dir != "" && (domains == nil || domains.Include(Centre)) {
 			l.add(connection.check(entry.Key, service))
 		}
 	}
