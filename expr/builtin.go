@@ -73,6 +73,7 @@ type builtin struct {
 	// change, in place of run, gives the receiver's next value and the call's result.
 	change   func(c call) (next, result value.Value)
 	callback bool // the first argument is a function of an item
+	peeks    bool // its result holds no part of the receiver
 	clocked  bool // with no arguments it reads the clock
 }
 
@@ -198,7 +199,7 @@ func (n *builtinCall) pick(s shape) *builtin {
 func (n *builtinCall) eval(m *machine) (result value.Value) {
 	c := call{machine: m}
 	if n.receiver != nil {
-		if c.this = m.eval(n.receiver); c.this == (skipped{}) {
+		if c.this = m.peek(n.receiver); c.this == (skipped{}) {
 			return c.this
 		}
 	}
@@ -207,6 +208,9 @@ func (n *builtinCall) eval(m *machine) (result value.Value) {
 		fail("cannot call %s because %s is %s; write ?. if it may be missing", n.name, n.path, describe(c.this))
 	} else if b == nil {
 		fail("%v", n.unknown(value.Describe(c.this), shapeOf(c.this)))
+	}
+	if !b.peeks {
+		m.share(c.this)
 	}
 	base := m.push(n.args)
 	c.args = m.stack[base:]

@@ -57,6 +57,9 @@ func (c *compiler) expression(e ast.Expression) node {
 	case *ast.Optional:
 		return optional{c.expression(e.Expression)}
 	case *ast.ConditionalExpression:
+		if test := marked(e.Consequent, ifMarker); test != nil {
+			return &conditional{&unary{pythonNot, booleanType, c.test(test)}, c.expression(e.Alternate), c.expression(e.Test)}
+		}
 		return &conditional{c.test(e.Test), c.expression(e.Consequent), c.expression(e.Alternate)}
 	case *ast.SequenceExpression:
 		return block(c.expressions(e.Sequence))
@@ -224,8 +227,19 @@ func (c *compiler) effect(e ast.Expression) node {
 	return c.expression(e)
 }
 
+// marked returns the operand of a call that the respeller wrote, or nil if e is no call of that marker.
+func marked(e ast.Expression, marker string) ast.Expression {
+	if call, ok := e.(*ast.CallExpression); ok && qualifiedName(call.Callee) == marker && len(call.ArgumentList) == 1 {
+		return call.ArgumentList[0]
+	}
+	return nil
+}
+
 func (c *compiler) call(callee ast.Expression, args []ast.Expression, alone bool) node {
 	name := c.libraryName(callee)
+	if name == notMarker && len(args) == 1 {
+		return &unary{pythonNot, booleanType, c.expression(args[0])}
+	}
 	if b := functions[name]; b != nil {
 		c.program.clocked = c.program.clocked || b.clocked && !slices.ContainsFunc(args, isSingle)
 		return &builtinCall{name: name, candidates: []*builtin{b}, args: c.expressions(args)}
@@ -264,16 +278,22 @@ func isSingle(e ast.Expression) bool {
 }
 
 func (c *compiler) method(name string, receiver ast.Expression, args []ast.Expression, alone bool) node {
+	// A lone expression in a formula is its value, so it changes only the formula's own variables.
+	statement := alone && (c.script || c.libraryName(receiver) == "")
+	if name == "add" && alone && (c.script || c.isVariable(receiver)) {
+		name = "push" // Java's List has add as a statement, and its BigDecimal as an operator
+	}
+	if name == "put" && len(args) == 2 { // Java's Map
+		return c.assignment(&ast.AssignExpression{Operator: token.ASSIGN, Left: &ast.BracketExpression{Left: receiver, Member: args[0]}, Right: args[1]})
+	}
 	n := &builtinCall{name: name, candidates: methods[name], path: c.spelling(receiver)}
 	changes := slices.ContainsFunc(n.candidates, func(b *builtin) bool { return b.change != nil })
 	// Within an expression, sorting only gives the sorted list.
-	if changes && (alone && c.script || name != "sort" && name != "reverse" || alone && c.libraryName(receiver) == "") {
-		n.receiver = c.path(receiver, true)
-		if n.stores = rootOf(n.receiver) != nil; n.stores {
-			c.store(n.receiver, name == "setTime")
-		} else if _, ok := n.receiver.(optional); ok {
-			fail("%s cannot follow ?.; test with if first", name)
+	if changes && (statement || name != "sort" && name != "reverse") {
+		if assign, ok := receiver.(*ast.AssignExpression); ok { // (groups[k] ??= []).push(x)
+			return block{c.expression(assign), c.method(name, assign.Left, args, alone)}
 		}
+		c.changedReceiver(n, receiver)
 	} else {
 		n.receiver = c.expression(receiver)
 	}
@@ -283,6 +303,22 @@ func (c *compiler) method(name string, receiver ast.Expression, args []ast.Expre
 		n.args = c.expressions(args)
 	}
 	return n
+}
+
+func (c *compiler) isVariable(e ast.Expression) bool {
+	return qualifiedName(e) != "" && c.libraryName(e) == ""
+}
+
+// changedReceiver compiles the receiver of a method that changes it, and refuses one where the change would be lost.
+func (c *compiler) changedReceiver(n *builtinCall, receiver ast.Expression) {
+	n.receiver = c.path(receiver, true)
+	if n.stores = rootOf(n.receiver) != nil; n.stores {
+		c.store(n.receiver, n.candidates[0].on == onText)
+	} else if _, ok := n.receiver.(optional); ok {
+		fail("%s cannot follow ?.; test with if first", n.name)
+	} else if slices.Contains([]string{"push", "append", "unshift"}, n.name) {
+		fail("%s is a copy, so what %s adds would be lost; use a name or a path, as in groups[key].%[2]s(...)", n.path, n.name)
+	}
 }
 
 // asFunction turns the Number of map(Number) into x => Number(x).
@@ -315,7 +351,7 @@ func (c *compiler) libraryName(e ast.Expression) string {
 	if _, shadowed := c.resolve(root); shadowed {
 		return ""
 	}
-	for _, prefix := range []string{"Packages.", "java.lang.", "java.util.", "java.math."} {
+	for _, prefix := range []string{"Packages.", "java.lang.", "java.util.", "java.math.", "java.text."} {
 		name = strings.TrimPrefix(name, prefix)
 	}
 	return name

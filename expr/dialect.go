@@ -11,6 +11,12 @@ import (
 // notIn is how Python's "not in" reaches the parser: as the one operator of that precedence that we do not offer.
 const notIn = token.INSTANCEOF
 
+// Python's not and its conditional expression reach the parser as calls of these names.
+const (
+	notMarker = "$not"
+	ifMarker  = "$if" // a if c else b is a ? $if(c) : b
+)
+
 var (
 	literalWords = map[string]string{"True": "true", "False": "false", "None": "null"}
 	infixWords   = map[string]string{"and": "&&", "AND": "&&", "or": "||", "OR": "||", "is": "=="}
@@ -22,6 +28,7 @@ var (
 type respeller struct {
 	words []word
 	open  []opening
+	ifs   int // conditional expressions that have yet to reach their else
 }
 
 // An opening is a bracket of the source, or one that the respeller added and must close before certain words.
@@ -92,6 +99,8 @@ func (r *respeller) replace(i int) {
 	w, before, after := &r.words[i], r.at(i-1), r.at(i+1)
 	isKey := after.text == ":" && (before.text == "{" || before.text == ",")
 	switch {
+	case w.text == "<>" && after.text == "(" && r.at(i-2).text == "new":
+		w.text = "" // new ArrayList<>()
 	case w.text == "<>":
 		w.text = "!="
 	case w.kind == numberWord:
@@ -114,10 +123,35 @@ func (r *respeller) replace(i int) {
 		w.text, w.kind = infixWords[w.text], symbolWord
 	case (w.text == "not" || w.text == "NOT") && after.startsOperand():
 		// Unlike !, not binds more loosely than a comparison.
-		w.text, w.kind, w.closeBefore = "!(", symbolWord, afterNot
+		w.text, w.kind, w.closeBefore = " "+notMarker+"(", symbolWord, afterNot
+	case w.text == "if" && r.continuesOperand(i):
+		w.text, w.kind, w.closeBefore = "?", symbolWord, []string{":"}
+		r.words[i+1].space = " " + ifMarker + "(" + after.space
+		r.ifs++
+	case w.text == "else" && r.ifs > 0:
+		w.text, w.kind = ":", symbolWord
+		r.ifs--
 	default:
 		r.typedDeclaration(i)
 	}
+}
+
+// continuesOperand reports whether a word follows an operand on the same line, where no statement can begin.
+func (r *respeller) continuesOperand(i int) bool {
+	before := r.at(i - 1)
+	if !before.endsOperand() || strings.Contains(r.at(i).space, "\n") {
+		return false
+	}
+	if before.text != ")" {
+		return before.text != "}" || r.at(i+1).text != "("
+	}
+	start := i - 1
+	for depth := -1; depth < 0 && start > 0; depth += r.at(start).depth {
+		if start--; r.at(start).reopens {
+			depth++
+		}
+	}
+	return !slices.Contains([]string{"if", "for", "while"}, r.at(start-1).text)
 }
 
 func (r *respeller) erase(from, to int) {

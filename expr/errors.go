@@ -10,7 +10,8 @@ import (
 type Error struct {
 	Line    int // within the source, from 1; 0 if the source is one line
 	Message string
-	limit   bool // a script cannot catch it
+	Thrown  string // if the program itself threw it: the name of what it threw, or else its message
+	limit   bool   // a script cannot catch it
 }
 
 func (e *Error) Error() string {

@@ -176,7 +176,7 @@ type binary struct {
 }
 
 func (n *binary) eval(m *machine) value.Value {
-	return n.operator.apply(m, m.eval(n.left), m.eval(n.right))
+	return n.operator.apply(m, m.peek(n.left), m.peek(n.right))
 }
 
 func (n *binary) infer(c *checker) *value.Type {

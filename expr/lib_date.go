@@ -16,11 +16,20 @@ func init() {
 	define("Date.now System.currentTimeMillis", builtin{result: givesInteger, clocked: true, run: func(c call) value.Value {
 		return value.Int(c.now().UnixMilli())
 	}})
-	define("Date", builtin{max: 1, result: givesDateTime, clocked: true, run: func(c call) value.Value {
-		if len(c.args) == 0 {
+	define("Date", builtin{max: 6, result: givesDateTime, clocked: true, run: func(c call) value.Value {
+		switch len(c.args) {
+		case 0:
 			return now(c)
+		case 1:
+			return instant(c.args[0])
 		}
-		return instant(c.args[0])
+		day := shifted(value.String("2000-01-01"), 12*(whole(c.args[0])-2000)+whole(c.args[1]), c.wholeOr(2, 1)-1, 0)
+		return instant(shifted(day, 0, 0, 3600*c.wholeOr(3, 0)+60*c.wholeOr(4, 0)+c.wholeOr(5, 0)))
+	}})
+	plain("Date.parse", 1, 1, givesInteger, func(c call) value.Value { return value.Int(asTime(c.args[0]).UnixMilli()) })
+	define("setDate", builtin{on: onText, min: 1, max: 1, result: givesInteger, change: func(c call) (_, _ value.Value) {
+		next := shifted(c.this, 0, whole(c.args[0])-asTime(c.this).Day(), 0)
+		return next, value.Int(asTime(next).UnixMilli())
 	}})
 	define("setTime", builtin{on: onText, min: 1, max: 1, result: givesDateTime, change: func(c call) (_, _ value.Value) {
 		next := instant(c.args[0])
@@ -32,6 +41,7 @@ func init() {
 		"getHours": time.Time.Hour, "getMinutes": time.Time.Minute, "getSeconds": time.Time.Second,
 	} {
 		method(name, onText, 0, 0, givesInteger, func(c call) value.Value { return integer(part(asTime(c.this))) })
+		method("getUTC"+name[len("get"):], onText, 0, 0, givesInteger, func(c call) value.Value { return integer(part(asTime(c.this).UTC())) })
 	}
 	method("toISOString", onText, 0, 0, givesDateTime, func(c call) value.Value {
 		return value.String(asTime(c.this).UTC().Format("2006-01-02T15:04:05.000Z"))

@@ -9,12 +9,17 @@ import (
 
 func init() {
 	const sized = onText | onList | onObject
-	method("length size len", sized, 0, 0, givesInteger, length)
+	define("length size len", builtin{on: sized, result: givesInteger, peeks: true, run: length})
 	method("isEmpty", sized, 0, 0, givesBoolean, func(c call) value.Value { return value.Bool(length(c) == zero) })
-	method("includes contains containsKey hasOwnProperty", sized, 1, 1, givesBoolean, func(c call) value.Value {
+	define("includes contains containsKey hasOwnProperty", builtin{on: sized, min: 1, max: 1, result: givesBoolean, peeks: true, run: func(c call) value.Value {
 		return value.Bool(c.contains(c.this, c.args[0]))
+	}})
+	method("get getOrDefault", onList|onObject, 1, 2, givesItem, func(c call) value.Value {
+		if v := c.get(c.this, c.args[0]); v != nil {
+			return v
+		}
+		return c.arg(1)
 	})
-	method("get", onList|onObject, 1, 1, givesItem, func(c call) value.Value { return c.get(c.this, c.args[0]) })
 	method("at", onList, 1, 1, givesItem, func(c call) value.Value {
 		i := whole(c.args[0])
 		if i < 0 {
@@ -33,26 +38,21 @@ func init() {
 	method("concat", onList, 1, many, gives(listOf(nil)), func(c call) value.Value { return c.flatten(c.list(), c.args) })
 	method("flat", onList, 0, 0, gives(listOf(nil)), func(c call) value.Value { return c.flatten(value.List{}, c.list()) })
 	method("join", onList, 0, 1, givesString, join)
-	method("reduce", onList, 2, 2, givesAny, func(c call) value.Value {
-		total := c.args[1]
-		for i, v := range c.list() {
-			total = c.invoke(c.args[0], total, v, integer(i))
-		}
-		return total
+	method("join", onText, 1, 1, givesString, func(c call) value.Value { // Python's, on the separator
+		return join(call{c.machine, asList(c.args[0]), []value.Value{c.this}})
 	})
-	define("push add", builtin{on: onList, min: 1, max: many, result: givesInteger, change: func(c call) (_, _ value.Value) {
-		return c.appended(c.list(), c.args...), integer(len(c.list()) + len(c.args))
-	}})
-	define("pop", builtin{on: onList, result: givesItem, change: func(c call) (_, _ value.Value) {
-		last := max(0, len(c.list())-1)
-		return c.list()[:last:last], c.get(c.this, integer(last))
-	}})
-	define("reverse", builtin{on: onList, result: givesReceiver, change: func(c call) (_, _ value.Value) {
-		list := c.appended(nil, c.list()...)
-		slices.Reverse(list)
-		return list, list
-	}})
-	define("sort", builtin{on: onList, max: 1, result: givesReceiver, callback: true, change: sortList})
+	method("reduce", onList, 1, 2, givesAny, reduce)
+	method("distinct", onList, 0, 0, givesReceiver, distinct)
+	method("keys", onList, 0, 0, gives(listOf(integerType)), func(c call) value.Value {
+		indexes := c.appended(nil, c.list()...)
+		for i := range indexes {
+			indexes[i] = integer(i)
+		}
+		return indexes
+	})
+	plain("ArrayList", 0, 0, gives(listOf(nil)), func(call) value.Value { return value.List{} })
+	plain("HashMap LinkedHashMap", 0, 0, givesAny, func(call) value.Value { return value.NewObject(0) })
+	defineChanges()
 	plain("Array.isArray", 1, 1, givesBoolean, func(c call) value.Value { return value.Bool(shapeOf(c.args[0]) == onList) })
 	defineCallbacks()
 
@@ -73,6 +73,38 @@ func init() {
 	}
 }
 
+func defineChanges() {
+	define("push append", builtin{on: onList, min: 1, max: many, result: givesInteger, change: func(c call) (_, _ value.Value) {
+		return c.appended(c.list(), c.args...), integer(len(c.list()) + len(c.args))
+	}})
+	define("pop", builtin{on: onList, result: givesItem, change: func(c call) (_, _ value.Value) {
+		last := max(0, len(c.list())-1)
+		return c.list()[:last:last], c.get(c.this, integer(last))
+	}})
+	define("unshift", builtin{on: onList, min: 1, max: many, result: givesInteger, change: func(c call) (_, _ value.Value) {
+		return c.appended(c.appended(nil, c.args...), c.list()...), integer(len(c.list()) + len(c.args))
+	}})
+	define("shift", builtin{on: onList, result: givesItem, change: func(c call) (_, _ value.Value) {
+		return slices.Clip(c.list()[min(1, len(c.list())):]), c.get(c.this, zero)
+	}})
+	define("splice", builtin{on: onList, min: 1, max: many, result: givesReceiver, change: func(c call) (_, _ value.Value) {
+		list := c.list()
+		from, _ := span(c, len(list))
+		to := from + min(max(c.wholeOr(1, len(list)), 0), len(list)-from)
+		return c.flatten(value.List{}, value.List{list[:from], value.List(c.args[min(2, len(c.args)):]), list[to:]}), list[from:to:to]
+	}})
+	define("reverse", builtin{on: onList, result: givesReceiver, change: func(c call) (_, _ value.Value) {
+		list := c.appended(nil, c.list()...)
+		slices.Reverse(list)
+		return list, list
+	}})
+	define("sort", builtin{on: onList, max: 1, result: givesReceiver, callback: true, change: sortList})
+	define("sorted toSorted", builtin{on: onList, max: 1, result: givesReceiver, callback: true, run: func(c call) value.Value {
+		list, _ := sortList(c)
+		return list
+	}})
+}
+
 func defineCallbacks() {
 	over := func(name string, least int, result typeRule, run func(call) value.Value) {
 		define(name, builtin{on: onList, min: least, max: 1, result: result, run: run, callback: true})
@@ -80,8 +112,8 @@ func defineCallbacks() {
 	over("map", 1, func(_, t *value.Type) *value.Type { return listOf(t) }, func(c call) value.Value { return c.mapped() })
 	over("flatMap", 1, gives(listOf(nil)), func(c call) value.Value { return c.flatten(value.List{}, c.mapped()) })
 	over("forEach", 1, givesAny, func(c call) value.Value { c.mapped(); return nil })
-	over("some", 1, givesBoolean, func(c call) value.Value { return value.Bool(c.first(true) >= 0) })
-	over("every", 1, givesBoolean, func(c call) value.Value { return value.Bool(c.first(false) < 0) })
+	over("some any", 0, givesBoolean, func(c call) value.Value { return value.Bool(c.first(true) >= 0) })
+	over("every all", 0, givesBoolean, func(c call) value.Value { return value.Bool(c.first(false) < 0) })
 	over("findIndex", 1, givesInteger, func(c call) value.Value { return integer(c.first(true)) })
 	over("find", 1, givesItem, func(c call) value.Value {
 		if i := c.first(true); i >= 0 {
@@ -146,6 +178,31 @@ func (m *machine) flatten(list value.List, parts []value.Value) value.List {
 		}
 	}
 	return list
+}
+
+func reduce(c call) value.Value {
+	total, first := c.arg(1), 0
+	if len(c.args) == 1 {
+		if len(c.list()) == 0 {
+			fail("cannot reduce an empty list with no start value; give one, as in reduce(f, 0)")
+		}
+		total, first = c.list()[0], 1
+	}
+	for i := first; i < len(c.list()); i++ {
+		total = c.invoke(c.args[0], total, c.list()[i], integer(i))
+	}
+	return total
+}
+
+// distinct keeps the first of the items that are written alike.
+func distinct(c call) value.Value {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(c.appended(nil, c.list()...), func(v value.Value) bool {
+		text := value.JSON(c.export(v))
+		repeated := seen[text]
+		seen[text] = true
+		return repeated
+	})
 }
 
 func length(c call) value.Value {

@@ -24,27 +24,37 @@ var constants = map[string]value.Value{
 	"Long.MIN_VALUE":    value.Int(math.MinInt64),
 }
 
+var roundingModes = map[string]func(decimal.Decimal, int32) decimal.Decimal{
+	"HALF_UP": decimal.Decimal.Round, "HALF_EVEN": decimal.Decimal.RoundBank, "UP": decimal.Decimal.RoundUp,
+	"DOWN": decimal.Decimal.RoundDown, "FLOOR": decimal.Decimal.RoundFloor, "CEILING": decimal.Decimal.RoundCeil,
+}
+
 func init() {
 	const on = onNumber | onText
-	rounding := func(names string, round func(decimal.Decimal, int32) decimal.Decimal) {
-		method(names, on, 0, 1, givesDecimal, func(c call) value.Value { return rounded(c, round) })
+	for name, mode := range map[string]string{"round": "HALF_UP", "roundEven": "HALF_EVEN", "floor": "FLOOR", "ceil": "CEILING", "trunc": "DOWN"} {
+		method(name, on, 0, 1, givesDecimal, func(c call) value.Value { return rounded(c, roundingModes[mode]) })
 	}
-	rounding("round", decimal.Decimal.Round)
-	rounding("roundEven", decimal.Decimal.RoundBank)
-	rounding("floor", decimal.Decimal.RoundFloor)
-	rounding("ceil", decimal.Decimal.RoundCeil)
-	rounding("trunc", decimal.Decimal.RoundDown)
 	method("toFixed", on, 0, 1, givesString, func(c call) value.Value { return value.String(rounded(c, decimal.Decimal.Round)) })
 	// JavaScript and Java both round a half upwards here, so -2.5 gives -2.
 	plain("Math.round", 1, 1, givesInteger, func(c call) value.Value {
 		return fromDecimal(c.compute(add, c.args[0], value.Number("0.5")).Decimal().Floor())
 	})
+	method("setScale", on, 2, 2, givesDecimal, func(c call) value.Value {
+		round := roundingModes[c.text(c.args[1])]
+		if round == nil {
+			fail("%s is not a rounding mode such as RoundingMode.HALF_UP", describe(c.args[1]))
+		}
+		return rounded(c, round)
+	})
+	for mode := range roundingModes {
+		constants["RoundingMode."+mode], constants["BigDecimal.ROUND_"+mode] = value.String(mode), value.String(mode)
+	}
 	method("abs", on, 0, 0, givesDecimal, func(c call) value.Value { return value.Number(strings.TrimPrefix(string(asNumber(c.this)), "-")) })
 	method("sign signum", on, 0, 0, givesInteger, func(c call) value.Value { return integer(sign(asNumber(c.this))) })
 	method("negate", on, 0, 0, givesDecimal, func(c call) value.Value { return c.compute(subtract, zero, c.this) })
 	method("sqrt", on, 0, 0, givesDecimal, squareRoot)
 	for name, f := range map[string]func(a, b value.Number) value.Number{
-		"pow": power, "plus": add, "subtract": subtract, "multiply": multiply, "divide": divide,
+		"pow": power, "plus add": add, "subtract": subtract, "multiply": multiply, "divide": divide,
 	} {
 		method(name, on, 1, 1, givesDecimal, func(c call) value.Value { return c.compute(f, c.this, c.args[0]) })
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"castile/value"
@@ -12,7 +13,9 @@ import (
 func init() {
 	for names, f := range map[string]func(string) string{
 		"toUpperCase upper": strings.ToUpper, "toLowerCase lower": strings.ToLower, "trim strip": strings.TrimSpace,
-		"toBase64 btoa": func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }, "fromBase64 atob": fromBase64,
+		"trimStart lstrip": func(s string) string { return strings.TrimLeftFunc(s, unicode.IsSpace) },
+		"trimEnd rstrip":   func(s string) string { return strings.TrimRightFunc(s, unicode.IsSpace) },
+		"toBase64 btoa":    func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }, "fromBase64 atob": fromBase64,
 	} {
 		method(names, onText, 0, 0, givesString, func(c call) value.Value { return c.built(f(c.text(c.this))) })
 	}
@@ -36,6 +39,12 @@ func init() {
 		from, to := min(max(whole(c.args[0]), 0), len(runes)), min(max(c.wholeOr(1, len(runes)), 0), len(runes))
 		return c.built(string(runes[min(from, to):max(from, to)]))
 	})
+	method("substr", onText, 1, 2, givesString, func(c call) value.Value {
+		runes := []rune(c.text(c.this))
+		from, _ := span(c, len(runes))
+		return c.built(string(runes[from:][:min(max(c.wholeOr(1, len(runes)), 0), len(runes)-from)]))
+	})
+	method("isBlank", onText, 0, 0, givesBoolean, func(c call) value.Value { return value.Bool(strings.TrimSpace(c.text(c.this)) == "") })
 	method("charAt", onText, 1, 1, givesString, func(c call) value.Value {
 		return cmp.Or(c.get(c.this, asNumber(c.args[0])), value.Value(value.String("")))
 	})
@@ -46,14 +55,14 @@ func init() {
 
 	method("toString", onScalar, 0, 0, givesString, func(c call) value.Value { return value.String(c.text(c.this)) })
 	method("equals", onData, 1, 1, givesBoolean, func(c call) value.Value { return value.Bool(c.equal(c.this, c.args[0])) })
-	method("compareTo", onScalar, 1, 1, givesInteger, func(c call) value.Value {
+	method("compareTo localeCompare", onScalar, 1, 1, givesInteger, func(c call) value.Value {
 		order := c.compare(c.this, c.args[0])
 		if order == 0 && !c.equal(c.this, c.args[0]) {
 			order = strings.Compare(c.text(c.this), c.text(c.args[0]))
 		}
 		return integer(order)
 	})
-	plain("String String.valueOf str", 1, 1, givesString, func(c call) value.Value { return value.String(c.text(c.args[0])) })
+	plain("String String.valueOf Integer.toString Long.toString str", 1, 1, givesString, func(c call) value.Value { return value.String(c.text(c.args[0])) })
 	plain("JSON.stringify", 1, 1, givesString, func(c call) value.Value { return c.built(value.JSON(c.export(c.args[0]))) })
 	plain("JSON.parse", 1, 1, givesAny, func(c call) value.Value {
 		text := c.text(c.args[0])

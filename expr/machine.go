@@ -2,6 +2,7 @@ package expr
 
 import (
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -19,12 +20,15 @@ type node interface {
 
 // A machine is the state of one evaluation.
 type machine struct {
-	env    Env
-	bound  []value.Member // by Let, innermost last
-	writes []value.Member
-	frame  *frame
-	stack  []value.Value // the arguments of built-in calls under way
-	tails  map[*value.Value]int
+	env     Env
+	bound   []value.Member // by Let, innermost last
+	writes  []value.Member
+	frame   *frame
+	stack   []value.Value // the arguments of built-in calls under way
+	tails   map[*value.Value]int
+	growing *strings.Builder
+	owned   map[any]any
+	holder  any // of the container that an assignment is about to change
 
 	jump     jump
 	returned value.Value

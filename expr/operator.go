@@ -72,12 +72,30 @@ func (m *machine) plus(a, b value.Value) value.Value {
 	if !aIsText && !bIsText {
 		return m.compute(add, a, b)
 	}
+	if long, _ := a.(value.String); len(long) >= longText {
+		return m.lengthened(string(long), m.text(b))
+	}
 	x, y := m.text(a), m.text(b)
 	if _, ok := b.(value.Number); ok && isMoment(x) {
 		fail("cannot add a number to the date %s; use addDays or addDuration, or a template string to join them", x)
 	}
 	m.spend(len(x) + len(y))
 	return value.String(x + y)
+}
+
+// longText is the length from which adding to a text avoids copying it.
+const longText = 1 << 10
+
+// lengthened keeps a loop of += linear: the long text that was last added to grows in place.
+func (m *machine) lengthened(text, more string) value.Value {
+	if m.growing == nil || m.growing.String() != text {
+		m.spend(len(text))
+		m.growing = new(strings.Builder)
+		m.growing.WriteString(text)
+	}
+	m.spend(2 * len(more))
+	m.growing.WriteString(more)
+	return value.String(m.growing.String())
 }
 
 // minus gives the milliseconds between two dates.
@@ -114,6 +132,17 @@ func truthy(v value.Value) bool {
 }
 
 func not(v value.Value) value.Value { return value.Bool(!truthy(v)) }
+
+// pythonNot also takes an empty list or object for false.
+func pythonNot(v value.Value) value.Value {
+	switch v := v.(type) {
+	case value.List:
+		return value.Bool(len(v) == 0)
+	case *value.Object:
+		return value.Bool(v.Len() == 0)
+	}
+	return not(v)
+}
 
 func typeName(v value.Value) value.Value {
 	switch v.(type) {

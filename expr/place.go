@@ -7,9 +7,10 @@ import (
 	"castile/value"
 )
 
-// A place is a node that can be assigned to. Values never change: update stores a changed copy of the root.
+// A place is a node that can be assigned to. No value that anything else can see ever changes: see own.go.
 type place interface {
 	node
+	peek(m *machine) value.Value // is eval, but leaves the value owned
 	update(m *machine, change func(old value.Value) value.Value)
 }
 
@@ -29,7 +30,9 @@ func rootOf(n node) place {
 // A freeName is a name that the program does not declare.
 type freeName string
 
-func (n freeName) eval(m *machine) value.Value {
+func (n freeName) eval(m *machine) value.Value { return m.share(n.peek(m)) }
+
+func (n freeName) peek(m *machine) value.Value {
 	v, ok := m.lookup(string(n))
 	if !ok {
 		fail("%v", &UnknownNameError{Name: string(n)})
@@ -39,6 +42,7 @@ func (n freeName) eval(m *machine) value.Value {
 
 func (n freeName) update(m *machine, change func(value.Value) value.Value) {
 	old, _ := m.lookup(string(n))
+	m.holder = nil
 	v := data(change(old))
 	if i := slices.IndexFunc(m.writes, func(w value.Member) bool { return w.Key == string(n) }); i >= 0 {
 		m.writes[i].Value = v
@@ -69,10 +73,12 @@ func (n local) cell(m *machine) *value.Value {
 	return &f.slots[n.slot]
 }
 
-func (n local) eval(m *machine) value.Value { return *n.cell(m) }
+func (n local) eval(m *machine) value.Value { return m.share(n.peek(m)) }
+func (n local) peek(m *machine) value.Value { return *n.cell(m) }
 
 func (n local) update(m *machine, change func(value.Value) value.Value) {
 	slot := n.cell(m)
+	m.holder = nil
 	*slot = change(*slot)
 }
 
@@ -87,8 +93,10 @@ type member struct {
 // skipped is what the rest of a chain sees once ?. has met nothing.
 type skipped struct{ value.Null }
 
-func (n *member) eval(m *machine) value.Value {
-	of := m.eval(n.of)
+func (n *member) eval(m *machine) value.Value { return m.share(n.peek(m)) }
+
+func (n *member) peek(m *machine) value.Value {
+	of := m.peek(n.of)
 	if of == (skipped{}) {
 		return of
 	}
@@ -117,10 +125,19 @@ func (m *machine) get(of, key value.Value) value.Value {
 			return integer(utf8.RuneCountInString(string(of)))
 		}
 		if _, ok := key.(value.Number); ok {
-			return m.get(m.characters(string(of)), key)
+			return character(string(of), index(key))
 		}
 	}
 	fail("%s has no field %s", describe(of), describe(key))
+	return nil
+}
+
+func character(text string, i int) value.Value {
+	for _, r := range text {
+		if i--; i < 0 {
+			return value.String(r)
+		}
+	}
 	return nil
 }
 
@@ -146,27 +163,8 @@ func (n *member) update(m *machine, change func(value.Value) value.Value) {
 		if !ok && !absent(of) {
 			fail("cannot set %s because %s is %s", describe(key), n.path, describe(of))
 		}
-		name := m.text(key)
-		m.spend((object.Len() + 1) * cell)
-		return object.With(name, data(change(object.Get(name))))
+		return m.changedObject(object, m.text(key), change)
 	})
-}
-
-func (m *machine) changedList(list value.List, key value.Value, change func(value.Value) value.Value) value.List {
-	if key == value.String("length") {
-		return slices.Clip(list[:min(index(change(integer(len(list)))), len(list))])
-	}
-	i := index(key)
-	if i > len(list) {
-		fail("cannot set item %d of a list of %d; use push to add one", i, len(list))
-	}
-	if i == len(list) {
-		return m.appended(list, change(nil))
-	}
-	m.spend(len(list) * cell / 2)
-	list = slices.Clone(list)
-	list[i] = item(change(list[i]))
-	return list
 }
 
 func (n *member) infer(c *checker) *value.Type {

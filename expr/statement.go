@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"slices"
 
 	"castile/value"
@@ -145,7 +146,11 @@ type each struct {
 }
 
 func (n *each) eval(m *machine) value.Value {
-	for _, v := range asList(m.eval(n.over)) {
+	over := m.eval(n.over)
+	if text, ok := over.(value.String); ok {
+		over = m.characters(string(text))
+	}
+	for _, v := range asList(over) {
 		if m.frame.slots[n.item.slot] = v; !m.pass(n.body) {
 			break
 		}
@@ -237,11 +242,11 @@ func (n *guarded) eval(m *machine) (result value.Value) {
 func (n *guarded) infer(c *checker) *value.Type { return c.visit(n.body, n.handler, n.finally) }
 
 func throw(v value.Value) value.Value {
+	var name string
 	if object, ok := v.(*value.Object); ok {
+		name, _ = value.Text(object.Get("name"))
 		v = object.Get("message")
 	}
-	if text, ok := value.Text(v); ok && text != "" {
-		panic(&Error{Message: text})
-	}
-	panic(&Error{Message: "the script threw an exception"})
+	message, _ := value.Text(v)
+	panic(&Error{Message: cmp.Or(message, name, "the script threw an exception"), Thrown: cmp.Or(name, message, "error")})
 }

@@ -1,12 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"castile/engine"
@@ -60,7 +60,10 @@ func (c *runVerb) Run(ctx context.Context) error {
 			return err
 		}
 	}
-	process, err := p.Choose(cmp.Or(c.Process, mainProcess(p)))
+	if c.Process == "" {
+		c.Process = c.defaultProcess(p)
+	}
+	process, err := p.Choose(c.Process)
 	if err != nil {
 		return unusable(err)
 	}
@@ -77,22 +80,34 @@ func (c *runVerb) Run(ctx context.Context) error {
 	return errors.Join(printAs(c.JSON, instance, printInstance), requireCompleted(instance))
 }
 
-// mainProcess returns the id of the only process with activities that no other sets going, if there is just one.
-func mainProcess(p *project.Project) string {
-	var ids []string
+// defaultProcess returns the only process that no other sets going. A rehearsal harms nothing, so of several it takes the first.
+func (c *runVerb) defaultProcess(p *project.Project) string {
+	ids := mainProcesses(p)
+	if len(ids) == 0 || len(ids) > 1 && !c.Mock {
+		return ""
+	}
+	if len(ids) > 1 {
+		fmt.Fprintln(os.Stderr, oneLine(fmt.Sprintf("Rehearsing %s; choose another with --process: %s", ids[0], strings.Join(ids[1:], ", "))))
+	}
+	return ids[0]
+}
+
+// mainProcesses returns the processes with activities that no other sets going, or all of them if each is.
+func mainProcesses(p *project.Project) []string {
+	var all []string
 	called := map[string]bool{}
 	for _, process := range p.Processes {
 		if process.Activities > 0 {
-			ids = append(ids, process.ID)
+			all = append(all, process.ID)
 			for _, callee := range rehearsal.Reach(p.Definition, p.Definition.Process(process.ID))[1:] {
 				called[callee.ID] = true
 			}
 		}
 	}
-	if ids = slices.DeleteFunc(ids, func(id string) bool { return called[id] }); len(ids) == 1 {
-		return ids[0]
+	if uncalled := slices.DeleteFunc(slices.Clone(all), func(id string) bool { return called[id] }); len(uncalled) > 0 {
+		return uncalled
 	}
-	return ""
+	return all
 }
 
 func (c *runVerb) rehearse(p *project.Project, options rehearsal.Options) error {

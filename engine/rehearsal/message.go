@@ -37,7 +37,7 @@ func (s *stage) publish(m step.Publish) {
 	}
 	starts := startsOn(s.def, m.Kind, m.Name)
 	for _, start := range starts {
-		start.Input, start.Payload, start.Conversation = s.input(s.def.Process(start.Process)), m.Payload, m.Key
+		start.Payload, start.Conversation = m.Payload, m.Key
 		s.cues = append(s.cues, &cue{effect: step.Spawn{Start: start}})
 	}
 	if m.Kind == model.MessageTrigger && len(starts) == 0 {

@@ -1,6 +1,7 @@
 package rehearsal
 
 import (
+	"fmt"
 	"slices"
 
 	"castile/engine/model"
@@ -28,6 +29,13 @@ type place struct {
 	run  int
 }
 
+func placeOf(at step.Fork) place {
+	if at.Depth > deepCalls {
+		return place{at.Node, 0}
+	}
+	return place{at.Node, at.Run}
+}
+
 type visits struct {
 	last                step.Fork
 	all, steady, frozen int
@@ -38,10 +46,7 @@ func newOracle(s *stage) *oracle { return &oracle{s, map[place]*visits{}} }
 
 // overdue counts a visit, and returns how many there have been since the loop was found endless.
 func (o *oracle) overdue(at step.Fork) int {
-	key := place{at.Node, at.Run}
-	if at.Depth > deepCalls {
-		key.run = 0
-	}
+	key := placeOf(at)
 	v := o.visits[key]
 	if v == nil {
 		o.visits[key] = &visits{last: at}
@@ -60,12 +65,20 @@ func (o *oracle) overdue(at step.Fork) int {
 	return v.excess
 }
 
+// complaint says why the loop was found endless.
+func (o *oracle) complaint(at step.Fork) string {
+	if o.visits[placeOf(at)].all >= maxVisits {
+		return fmt.Sprintf("still holds after %d rounds", maxVisits)
+	}
+	return "never changes"
+}
+
 // Repeat implements step.Oracle.
 func (o *oracle) Repeat(at step.Fork) bool {
 	if at.Node.Loop.Maximum > 0 || o.overdue(at) == 0 {
 		return true
 	}
-	o.note("the loop condition of %s never changes, so the loop was ended", at.Node.Label())
+	o.note("the loop condition of %s %s, so the loop was ended", at.Node.Label(), o.complaint(at))
 	return false
 }
 
@@ -113,7 +126,7 @@ func (o *oracle) escape(at step.Fork, taken []*model.Edge, overdue int) []*model
 	default:
 		return taken
 	}
-	o.note("the condition after %s never changes, so the loop was left by another exit", node.Label())
+	o.note("the condition after %s %s, so the loop was left by another exit", node.Label(), o.complaint(at))
 	return taken
 }
 

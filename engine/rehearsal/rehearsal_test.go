@@ -63,6 +63,9 @@ func TestRun(t *testing.T) {
 			g -[!ok]-> a
 			g -otherwise-> done`},
 		{name: "a standard loop whose condition never changes", trace: "a a", note: "never changes", text: `a: task while[true]`},
+		{name: "a loop that counts for ever", trace: strings.Repeat("a ", 9999) + "a", note: "still holds after 10000", text: `
+			data n: integer
+			a: script[n++] while[n >= 0]`},
 		{name: "a loop that counts runs its course", output: `{"n":200}`, trace: "s " + strings.Repeat("a ", 200) + "done", text: `
 			out n: integer
 			s: start

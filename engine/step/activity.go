@@ -43,7 +43,7 @@ func (s *State) work(t *token) error {
 	switch t.spec.Kind {
 	case model.Script:
 		if err := s.runScript(t, t.spec.Script); err != nil {
-			return err
+			return s.raiseThrown(t, err)
 		}
 	case model.Invoke:
 		return s.invoke(t)

@@ -23,6 +23,9 @@ func (s *State) findAdoption(t *token, version int64) (*model.Node, error) {
 	if t.node == nil || t.Role == asOrphan {
 		return nil, reject(Invalid, "this incident is not at a step, so it cannot adopt another version")
 	}
+	if t.Phase == inquiring {
+		return nil, reject(Invalid, "the reply to a look-up has yet to be read, so retry without adopting another version")
+	}
 	spec, err := s.nodeIn(version, t.frame.process.ID, t.Node)
 	if err != nil {
 		return nil, err

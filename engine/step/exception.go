@@ -1,10 +1,13 @@
 package step
 
 import (
+	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
 	"castile/engine/model"
+	"castile/expr"
 	"castile/task"
 	"castile/value"
 )
@@ -79,6 +82,21 @@ func (s *State) raise(t *token) error {
 	for _, e := range h.edges {
 		s.take(h.at, e)
 	}
+	return nil
+}
+
+// raiseThrown raises what a script threw, if there is a path for it. Any other failure of a script is returned.
+func (s *State) raiseThrown(t *token, failure error) error {
+	thrown, ok := errors.AsType[*expr.Error](failure)
+	if !ok || thrown.Thrown == "" {
+		return failure
+	}
+	t.Fault = &fault{Names: []string{thrown.Thrown}, Code: thrown.Thrown, Message: thrown.Message}
+	if h, err := s.findHandler(t); h == nil {
+		t.Fault = nil
+		return cmp.Or(err, failure)
+	}
+	t.Phase = raising
 	return nil
 }
 
