@@ -107,16 +107,22 @@ func roundTrip(t *testing.T, c *Contract, o *Operation) {
 	}
 }
 
-func TestCorpusSnapshotsLoad(t *testing.T) {
+func TestCorpusSnapshotsAndSingleDocumentsLoad(t *testing.T) {
 	eachCorpusContract(t, func(t *testing.T, c *Contract) {
 		folder := fstest.MapFS{}
 		for _, d := range c.Snapshot("main.wsdl") {
 			folder[d.Path] = &fstest.MapFile{Data: d.Data}
 		}
-		again, err := Load(folder, "main.wsdl")
-		check(t, err)
-		if len(again.Warnings) != len(c.Warnings) || len(again.Declarations()) != len(c.Declarations()) {
-			t.Errorf("the snapshot differs; its warnings are %v", again.Warnings)
+		same := func(again *Contract, err error) {
+			t.Helper()
+			check(t, err)
+			if len(again.Warnings) != len(c.Warnings) || len(again.Declarations()) != len(c.Declarations()) || len(again.Operations()) != len(c.Operations()) {
+				t.Errorf("the copy differs; its warnings are %v", again.Warnings)
+			}
+		}
+		same(Load(folder, "main.wsdl"))
+		if len(c.Documents) > 1 && !slices.ContainsFunc(c.Documents, c.resistsMerging) {
+			same(single(c))
 		}
 		for _, w := range c.Warnings {
 			t.Log(w)

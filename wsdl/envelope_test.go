@@ -36,6 +36,13 @@ func TestHeaders(t *testing.T) {
 	wantError(t, err, `did you mean "Session"`)
 }
 
+func TestARepeatedHeaderIsAList(t *testing.T) {
+	_, o := load(t, withHeaderAndFault)
+	response, err := o.DecodeResponse(envelope11(`<t:Session>1</t:Session><o:Note>a</o:Note><t:Session>2</t:Session><o:Note>b</o:Note>`, op("")), "", ReadOptions{})
+	check(t, err)
+	wantJSON(t, response.Headers, `{"Session":[1,2],"Note":["a","b"]}`)
+}
+
 func TestActionByVersion(t *testing.T) {
 	for m, want := range map[*Message]string{
 		{Version: SOAP11}: `"" text/xml; charset=utf-8`, {Version: SOAP11, Action: "a\r\n"}: `"a" text/xml; charset=utf-8`,
@@ -55,9 +62,10 @@ func TestReadingFaults(t *testing.T) {
 		string(envelope12("", `<s:Fault><s:Code><s:Value>s:Sender</s:Value><s:Subcode><s:Value>o:Auth</s:Value></s:Subcode></s:Code>
 			<s:Reason><s:Text xml:lang="de">Nein</s:Text><s:Text xml:lang="en">No</s:Text></s:Reason>
 			<s:Detail><o:Why><o:n>1</o:n></o:Why></s:Detail></s:Fault>`)): `[Why Auth Sender] No {"Why":{"n":"1"}}`,
-		string(envelope11("", `<s:Fault><faultcode>lost:42</faultcode><faultstring>Odd</faultstring><detail> </detail></s:Fault>`)): `[42] Odd null`,
-		string(envelope11("", op("")+`<s:Fault><faultcode>s:Server</faultcode><faultstring>Late</faultstring></s:Fault>`)):          `[Server] Late null`,
-		string(envelope12("", `<Fault xmlns="urn:t"><Code>s:Receiver</Code><Reason> Bare </Reason></Fault>`)):                       `[Receiver] Bare null`,
+		string(envelope11("", `<s:Fault><faultcode>lost:42</faultcode><faultstring>Odd</faultstring><detail> </detail></s:Fault>`)):                             `[42] Odd null`,
+		string(envelope11("", `<s:Fault><faultcode>s:Server</faultcode><detail><hostname xmlns="http://xml.apache.org/axis/">h</hostname></detail></s:Fault>`)): `[Server]  {"hostname":"h"}`,
+		string(envelope11("", op("")+`<s:Fault><faultcode>s:Server</faultcode><faultstring>Late</faultstring></s:Fault>`)):                                      `[Server] Late null`,
+		string(envelope12("", `<Fault xmlns="urn:t"><Code>s:Receiver</Code><Reason> Bare </Reason></Fault>`)):                                                   `[Receiver] Bare null`,
 	}) {
 		response, err := o.DecodeResponse([]byte(body), "text/xml", ReadOptions{})
 		check(t, err)

@@ -135,6 +135,9 @@ func readReason(r *xmlin.Reader) string {
 	return cmp.Or(reason, xmlin.TrimSpace(whole))
 }
 
+// axisNamespace holds the host name and stack trace that Axis adds to every fault. They do not name it.
+const axisNamespace = "http://xml.apache.org/axis/"
+
 func (e *envelope) detail(o *Operation, mark xmlin.Mark, f *Fault) error {
 	d := e.decoder(o.Input.coding, false)
 	defer func() { e.Warnings = append(e.Warnings, d.Warnings...) }()
@@ -144,7 +147,9 @@ func (e *envelope) detail(o *Operation, mark xmlin.Mark, f *Fault) error {
 			f.Detail = d.Element(r, "detail", declared.element)
 			return d.Err()
 		}
-		f.DetailElement = cmp.Or(f.DetailElement, r.Name)
+		if r.Name.Space != axisNamespace {
+			f.DetailElement = cmp.Or(f.DetailElement, r.Name)
+		}
 	}
 	f.Detail = d.Element(e.r.At(mark), "detail", xsd.Untyped(xml.Name{}))
 	if object, ok := f.Detail.(*value.Object); ok {

@@ -2,6 +2,7 @@ package wsdl
 
 import (
 	"cmp"
+	"encoding/xml"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -185,12 +186,15 @@ func (l Loader) gather(location string, data []byte) *gatherer {
 	return g
 }
 
+// annotation holds nothing that is compiled, and most of the elements of some large contracts.
+var annotation = xml.Name{Space: xsd.Namespace, Local: "annotation"}
+
 func (g *gatherer) add(location string, data []byte) (*Document, error) {
 	if g.size += len(data); g.size > MaxContractSize || len(g.documents) == MaxDocuments {
 		g.err = fmt.Errorf("%s: the contract exceeds %d documents or %d MiB", location, MaxDocuments, MaxContractSize>>20)
 		return nil, g.err
 	}
-	root, err := xmlin.Parse(location, data)
+	root, err := xmlin.Parse(location, data, annotation)
 	switch {
 	case err != nil:
 		return nil, err

@@ -115,11 +115,12 @@ func TestImportsAreFoundAfterARedirectAndBehindAProxy(t *testing.T) {
 	}
 }
 
+func single(c *Contract) (*Contract, error) {
+	text, _ := c.Publish("http://public.test/").Document("singleWsdl")
+	return Parse("single.wsdl", text)
+}
+
 func TestSingleWSDL(t *testing.T) {
-	single := func(c *Contract) (*Contract, error) {
-		text, _ := c.Publish("http://public.test/").Document("singleWsdl")
-		return Parse("single.wsdl", text)
-	}
 	c, err := Load(folder(table{
 		"main.wsdl":  definitions(`<import namespace="urn:t" location="ports.wsdl"/>`),
 		"ports.wsdl": importing("o.xsd"),
@@ -131,15 +132,6 @@ func TestSingleWSDL(t *testing.T) {
 	if wantSample(t, c, err, `{"n":1}`); c.Ports()[0].Address != "http://public.test/" {
 		t.Errorf("address %s", c.Ports()[0].Address)
 	}
-	eachCorpusContract(t, func(t *testing.T, c *Contract) {
-		if len(c.Documents) == 1 || slices.ContainsFunc(c.Documents, c.resistsMerging) {
-			return
-		}
-		merged, err := single(c)
-		if check(t, err); len(merged.Warnings) != len(c.Warnings) || len(merged.Declarations()) != len(c.Declarations()) || len(merged.Operations()) != len(c.Operations()) {
-			t.Errorf("the single document differs; its warnings are %v", merged.Warnings)
-		}
-	})
 }
 
 func TestTreeShowsWhatDerivedTypesAdd(t *testing.T) {

@@ -28,7 +28,7 @@ type ReadOptions struct {
 // Received is what requests and responses have in common.
 type Received struct {
 	Version     Version
-	Headers     *value.Object // by declared name, and the undeclared by local name; nil if there are none
+	Headers     *value.Object // by declared name, and the undeclared by local name; a list if it repeats; nil if there are none
 	Blocks      []HeaderBlock // the same headers, in order and in full
 	Envelope    []byte        // as it arrived: the root part, if the message was multipart
 	Attachments []Attachment
@@ -280,12 +280,26 @@ func (e *envelope) headers(set *xsd.Set, b *Body, strict bool) error {
 		d := decoders[header.encoding]
 		block.Value, block.XML = d.Element(r, header.Name, header.element), e.r.At(mark).XML()
 		e.Blocks, e.Warnings, d.Warnings = append(e.Blocks, block), append(e.Warnings, d.Warnings...), nil
-		if block.Declared || e.Headers.Get(header.Name) == nil {
-			e.Headers = e.Headers.With(header.Name, block.Value)
+		if block.Declared || e.Headers.Get(header.Name) == nil || e.Block(block.Name.Local).Name == block.Name {
+			e.Headers = e.Headers.With(header.Name, e.valueOf(block.Name))
 		}
 		firstErr = cmp.Or(firstErr, d.Err())
 	}
 	return firstErr
+}
+
+// valueOf returns the value of the header of that name, or a list of them if it repeats.
+func (e *envelope) valueOf(name xml.Name) value.Value {
+	var values value.List
+	for _, block := range e.Blocks {
+		if block.Name == name {
+			values = append(values, block.Value)
+		}
+	}
+	if len(values) == 1 {
+		return values[0]
+	}
+	return values
 }
 
 func (e *envelope) describeBlock(r *xmlin.Reader) HeaderBlock {

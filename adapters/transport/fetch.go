@@ -11,8 +11,8 @@ import (
 
 const maxRedirects = 10
 
-// Fetch gets a document, such as a WSDL, following redirects, and says where it was. Credentials go only to the
-// host of the client's endpoint, so the client must have one: the address of the first document will do.
+// Fetch gets a document, such as a WSDL, following redirects, and says where it was found. Credentials go only to
+// the host of the client's endpoint, so the client must have one: the address of the first document will do.
 func (c *Client) Fetch(ctx context.Context, location string) (data []byte, foundAt string, err error) {
 	if c.endpoint == nil {
 		return nil, "", errors.New("fetching needs an endpoint, to know which host may be sent the credentials")

@@ -31,7 +31,8 @@ func (*wsdlShow) Help() string {
 
 func (c *wsdlShow) Run(ctx context.Context) error {
 	// Nearly all that loading allocates stays alive until the process ends, so collecting early only costs time.
-	debug.SetGCPercent(800)
+	debug.SetGCPercent(-1)
+	debug.SetMemoryLimit(512 << 20)
 	load := c.loadAndWarn
 	if c.JSON {
 		load = c.load

@@ -22,8 +22,9 @@ type Element struct {
 }
 
 // Parse reads a file into a tree, skipping any DOCTYPE. Its error is an *Error.
-func Parse(file string, data []byte) (*Element, error) {
-	b := treeBuilder{Reader: NewReader(data, Options{File: file, SkipDoctype: true}), line: 1}
+// Elements with one of the names to omit are checked, but left out of the tree.
+func Parse(file string, data []byte, omit ...xml.Name) (*Element, error) {
+	b := treeBuilder{Reader: NewReader(data, Options{File: file, SkipDoctype: true}), omit: omit, line: 1}
 	var root *Element
 	for b.Child() {
 		root = b.element(nil)
@@ -36,6 +37,7 @@ func Parse(file string, data []byte) (*Element, error) {
 
 type treeBuilder struct {
 	*Reader
+	omit          []xml.Name
 	line, counted int        // the line at the offset counted
 	children      []*Element // of all open elements
 	text          []byte     // of all open elements
@@ -48,10 +50,13 @@ func (b *treeBuilder) element(parent *Element) *Element {
 	e := &Element{Name: b.Name, Attrs: append([]xml.Attr(nil), b.Attrs...), Line: b.line, Parent: parent, scope: b.scope}
 	blank := true
 	for kind := b.Next(); kind == Start || kind == Text; kind = b.Next() {
-		if kind == Text {
+		switch {
+		case kind == Text:
 			b.text = append(b.text, b.Text...)
 			blank = blank && TrimSpace(b.Text) == ""
-		} else {
+		case slices.Contains(b.omit, b.Name):
+			b.Skip()
+		default:
 			child := b.element(e)
 			b.children = append(b.children, child)
 		}

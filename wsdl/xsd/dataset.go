@@ -38,7 +38,8 @@ func (d *Decoder) holdsDataSet(r *xmlin.Reader) bool {
 	ahead := r.At(r.Mark())
 	if ahead.Child() && ahead.Name == schemaName {
 		ahead.Skip()
-		ahead.Child()
+		// Looking past a schema in vain at every level of nesting would take too long.
+		*d.diffgram = ahead.Child() && ahead.Name == diffgramName
 	}
 	return ahead.Name == diffgramName && ahead.Depth() == 2
 }

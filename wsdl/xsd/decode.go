@@ -30,7 +30,7 @@ type Decoder struct {
 	members  []member // of all open elements
 	arranger arranger
 	depth    int
-	diffgram *bool // whether the message has one; nil until that matters
+	diffgram *bool // whether to look for one; nil until that matters
 }
 
 // A member is one child or attribute that has been read.

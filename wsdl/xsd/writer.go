@@ -123,11 +123,23 @@ func (w *writer) escaped(text string, inAttribute bool) {
 
 var escapes = [128]string{'<': "&lt;", '>': "&gt;", '&': "&amp;", '\r': "&#13;", '"': "&quot;", '\n': "&#10;", '\t': "&#9;"}
 
+// plain marks the bytes that are written as they are, wherever they stand.
+var plain = func() (table [256]bool) {
+	for c := ' '; c < utf8.RuneSelf; c++ {
+		table[c] = escapes[c] == ""
+	}
+	return table
+}()
+
 // appendEscaped also returns the position, from 1, of a character that XML cannot carry, or 0.
 func appendEscaped(out []byte, text string, inAttribute bool) ([]byte, int) {
 	from := 0
 	for i := 0; i < len(text); {
 		c := text[i]
+		if plain[c] {
+			i++
+			continue
+		}
 		if c >= utf8.RuneSelf || c < ' ' && escapes[c] == "" {
 			r, size := utf8.DecodeRuneInString(text[i:])
 			if size == 1 || !xmlin.IsChar(r) {
