@@ -1,0 +1,226 @@
+package datalayer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"castile/datalayer/internal/table"
+	"castile/datalayer/schema"
+	"castile/internal/bus"
+)
+
+type operation string
+
+const (
+	opStubs   operation = "stubs"   // those that differ from Known
+	opDefined operation = "defined" // the sender has new stubs to fetch
+	opHead    operation = "head"    // the watermark
+	opRead    operation = "read"    // a page of the records as they are now, or as of Base if Pinned
+	opChanges operation = "changes" // a page of the versions past After, held back until there is one or a heartbeat passes
+	opPiece   operation = "piece"   // of a document
+)
+
+// A request changes no data, so it may be repeated freely.
+type request struct {
+	ID       uint64
+	From, To string // data nodes
+	Op       operation
+	Known    map[string]int64 // revisions, by stub
+
+	Data      string
+	Revision  int64 // of the asker's stub
+	Selection schema.Selection
+
+	Pinned      bool
+	Epoch       string // of the tables that Base and After belong to, if known
+	Base, After int64
+	Limit       int
+
+	Document string
+	Piece    int64
+}
+
+type answer struct {
+	Refusal, Trouble string
+	// Lost says that the owner does not have the versions that the request builds on: its database was replaced or restored.
+	Lost bool
+
+	Sites *sites
+	Stubs []*definition
+
+	Epoch         string
+	Head, Through int64
+	More          bool
+	// Waited is how long the request had been at the owner when Head was read.
+	Waited time.Duration
+	Body   []byte `json:"-"`
+}
+
+const maxPageRows = 4096
+
+// ask returns a *Refusal, or an error that may pass, unless the other node has done what was asked.
+func (n *Node) ask(ctx context.Context, to string, r request, patience time.Duration) (*answer, error) {
+	r.From, r.To = n.Name(), to
+	interval := n.config.Heartbeat
+	if r.Op == opChanges {
+		interval, patience = 2*interval, patience+interval
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	a, err := n.config.Network.ask(ctx, n.catalog.Load().address(to), &r, interval)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("the data node %s: %w", cmp.Or(to, "at the centre"), err)
+	case a.Refusal != "":
+		return nil, &Refusal{a.Refusal}
+	case a.Trouble != "":
+		return nil, fmt.Errorf("the data node %s: %s", cmp.Or(to, "at the centre"), a.Trouble)
+	}
+	return a, nil
+}
+
+func (n *Node) askOwner(ctx context.Context, e *entry, r request) (*answer, error) {
+	r.Data, r.Revision = e.ID, e.Revision
+	return n.ask(ctx, e.Owner, r, n.config.Patience)
+}
+
+// answer serves a request that came from a bus address.
+func (n *Node) answer(ctx context.Context, address string, r *request) *answer {
+	a, err := n.serve(ctx, address, r)
+	if isRefusal(err) {
+		return &answer{Refusal: err.Error()}
+	}
+	if err != nil {
+		return &answer{Trouble: err.Error()}
+	}
+	return a
+}
+
+func (n *Node) serve(ctx context.Context, address string, r *request) (*answer, error) {
+	c := n.catalog.Load()
+	if r.Op == opDefined && address == bus.Centre {
+		return &answer{}, n.pull(ctx, "")
+	}
+	if c.Sites[r.From].Address != address {
+		return nil, fmt.Errorf("it knows of no data node %s at %s", r.From, address)
+	}
+	switch r.Op {
+	case opDefined:
+		return &answer{}, n.pull(ctx, r.From)
+	case opStubs:
+		err := n.reload()
+		return n.catalog.Load().beyond(r.Known), err
+	}
+	e, err := n.authorise(r)
+	if err != nil {
+		return nil, err
+	}
+	if r.Op == opPiece {
+		return n.servePiece(r)
+	}
+	return n.serveRows(ctx, e, r)
+}
+
+// authorise goes by the owner's own stub. While the asker has another revision, a refusal may yet pass.
+func (n *Node) authorise(r *request) (*entry, error) {
+	e := n.catalog.Load().entries[r.Data]
+	if e == nil || e.Revision != r.Revision {
+		if err := n.reload(); err != nil {
+			return nil, err
+		}
+		e = n.catalog.Load().entries[r.Data]
+	}
+	if e == nil || e.owned == nil {
+		return nil, fmt.Errorf("it has yet to get the stub of %s", r.Data)
+	}
+	r.Selection.Documents = r.Selection.Documents || r.Op == opPiece
+	err := e.Permit(r.From, r.Selection)
+	if err != nil && e.Revision >= r.Revision {
+		err = &Refusal{err.Error()}
+	}
+	return e, err
+}
+
+func (n *Node) servePiece(r *request) (*answer, error) {
+	piece, err := table.Piece(n.db, r.Data, r.Document, r.Piece)
+	if err == nil && piece == nil {
+		err = refuse("%s holds no such document of %s", n.Name(), r.Data)
+	}
+	return &answer{Body: piece}, err
+}
+
+func (n *Node) serveRows(ctx context.Context, e *entry, r *request) (*answer, error) {
+	a, arrived := new(answer), time.Now()
+	err := n.await(ctx, e.ID, func() (_ bool, err error) {
+		a.Waited = time.Since(arrived)
+		a.Head, a.Epoch, err = e.owned.Head(n.db)
+		a.Lost = r.Epoch != "" && r.Epoch != a.Epoch || max(r.Base, r.After) > a.Head
+		return r.Op != opChanges || a.Lost || a.Head > r.After, err
+	})
+	span := table.Span{After: r.After, Base: a.Head, Through: a.Head, Limit: min(max(r.Limit, 1), maxPageRows)}
+	if r.Op == opChanges {
+		span.Base = r.After
+	} else if r.Pinned {
+		span.Base, span.Through = r.Base, r.Base
+	}
+	if a.Through = span.Through; err != nil || a.Lost || r.Op == opHead || span.After >= span.Through {
+		return a, err
+	}
+	page, err := e.owned.Read(n.db, r.Selection, span)
+	if errors.Is(err, table.ErrFilter) {
+		err = &Refusal{err.Error()}
+	}
+	a.Body, a.More = page.Rows, page.More
+	return a, err
+}
+
+// A cursor pages through a selection at its owner. It is the one mechanism behind every way of reading.
+type cursor struct {
+	node      *Node
+	entry     *entry
+	selection schema.Selection
+	at        table.Position
+	pinned    bool // at.Base is set
+	limit     int
+	bytes     int // of the last page
+}
+
+var errLost = &Refusal{"the owner does not have those versions; its database may have been replaced or restored"}
+
+// next returns the next page of the snapshot, or once that is whole, of the changes since.
+func (c *cursor) next(ctx context.Context) ([]table.Row, error) {
+	r := request{Op: opRead, Selection: c.selection, Pinned: c.pinned, Epoch: c.at.Epoch, Base: c.at.Base, After: c.at.Reached, Limit: cmp.Or(c.limit, inlineRows)}
+	if c.at.Whole() {
+		r.Op = opChanges
+	}
+	sent := time.Now()
+	a, err := c.node.askOwner(ctx, c.entry, r)
+	if err != nil {
+		return nil, err
+	}
+	if a.Lost {
+		return nil, errLost
+	}
+	rows, err := table.Packed(a.Body).Rows(table.Width(c.selection))
+	if err != nil {
+		return nil, err
+	}
+	if !c.pinned {
+		c.pinned, c.at.Base = true, a.Through
+	}
+	c.at.Epoch, c.at.Reached, c.bytes = a.Epoch, a.Through, len(a.Body)
+	if a.More && len(rows) > 0 {
+		c.at.Reached = rows[len(rows)-1].Version
+		// The database reads all the rows asked for, so ask for no more than a page takes.
+		for c.limit = maxPageRows; c.limit > 1 && c.limit*(c.bytes/len(rows)) > table.PageBytes; {
+			c.limit /= 2
+		}
+	}
+	if c.at.Reached == a.Head {
+		c.at.CurrentAt = sent.Add(a.Waited).UnixMicro() // by this machine's clock alone, and never too late
+	}
+	return rows, nil
+}
