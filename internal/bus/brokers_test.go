@@ -16,6 +16,7 @@ import (
 
 // TestBrokers runs one suite on each kind of broker. The cases mostly wait, so they run side by side.
 func TestBrokers(t *testing.T) {
+	t.Parallel()
 	users := brokerUsers("left", "right", "beating", "own", "own2", "bulk", "crashing", "served")
 	sideBySide(t, map[string]func(*testing.T){
 		"embedded": func(t *testing.T) { suite(t, nil) },

@@ -61,7 +61,7 @@ func (k Key) seal(topic string, envelopes []envelope) []byte {
 	}
 	frame := make([]byte, 1+s2.MaxEncodedLen(len(plain))+sha256.Size)
 	frame[0] = frameVersion
-	frame = frame[:1+len(s2.Encode(frame[1:], plain))]
+	frame = frame[:1+len(s2.Encode(frame[1:], plain))] //nolint:staticcheck // the broker links S2 anyway, and the format is stable
 	return append(frame, k.sign(topic, frame)...)
 }
 

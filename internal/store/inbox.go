@@ -176,7 +176,9 @@ var (
 )
 
 // Hold keeps an envelope until its message is whole and due.
-func (b *Batch) Hold(e *Envelope, due time.Time) { b.addEnvelope(addHeld, e, e.HeldKey(), micros(due), 0) }
+func (b *Batch) Hold(e *Envelope, due time.Time) {
+	b.addEnvelope(addHeld, e, e.HeldKey(), micros(due), 0)
+}
 
 // ReleaseHeld removes every part of a message that has been handled.
 func (b *Batch) ReleaseHeld(e *Envelope) {

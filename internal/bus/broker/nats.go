@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	wnats "github.com/ThreeDotsLabs/watermill-nats/v2/pkg/nats"
+	watermill "github.com/ThreeDotsLabs/watermill-nats/v2/pkg/nats"
 	"github.com/ThreeDotsLabs/watermill/message"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -41,7 +41,7 @@ type natsConn struct {
 	lost   func(error)
 	conn   *nats.Conn
 	js     jetstream.JetStream
-	queues *wnats.Publisher
+	queues *watermill.Publisher
 }
 
 func (e *Endpoint) dialNATS(u *url.URL, node string, lost func(error)) (Conn, error) {
@@ -62,8 +62,8 @@ func dialNATS(location, node string, lost func(error), options ...nats.Option) (
 	}
 	c := &natsConn{node: node, lost: lost, conn: conn}
 	if c.js, err = jetstream.New(conn, jetstream.WithDefaultTimeout(patience)); err == nil {
-		c.queues, err = wnats.NewPublisherWithNatsConn(conn, wnats.PublisherPublishConfig{
-			Marshaler: &wnats.NATSMarshaler{}, SubjectCalculator: wnats.DefaultSubjectCalculator,
+		c.queues, err = watermill.NewPublisherWithNatsConn(conn, watermill.PublisherPublishConfig{
+			Marshaler: &watermill.NATSMarshaler{}, SubjectCalculator: watermill.DefaultSubjectCalculator,
 		}, nil)
 	}
 	if err != nil {
