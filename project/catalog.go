@@ -57,7 +57,24 @@ func (c *catalog) Referenced(from finding.Pos, ref model.OperationRef) (*model.O
 	if err != nil {
 		return nil, err
 	}
+	if _, placed := c.Connections[service.Name]; ref.Address != "" && !placed && c.Dir != "" {
+		c.Findings.Add(finding.Warning, "unused-address", from, "calls go to the address in %s, not to %s; if that is meant, write "+
+			"`services: {%s: {wsdl: %[1]s, endpoint: ...}}` in castile.yaml", file, ref.Address, service.Name)
+	}
 	return service.Operation(ref.Operation)
+}
+
+// WithLookups implements model.Services.
+func (c *catalog) WithLookups() []*model.Operation {
+	var operations []*model.Operation
+	for _, service := range c.configured {
+		for name := range service.policies {
+			if operation, err := service.Operation(name); err == nil && operation.Lookup != nil {
+				operations = append(operations, operation)
+			}
+		}
+	}
+	return operations
 }
 
 // fileOffering finds the WSDL that a reference means. With no location, that is the one that has the operation.

@@ -139,11 +139,11 @@ func (c *catalog) readImplementation(entry *tree.Node, at string, operation *wsd
 		c.fail("unknown-process", c.Pos(entry.Get("process"), tree.Join(at, "process")), "%v", err)
 		return nil
 	}
-	request := c.mapper(scope{"request": operation.Input.Type(), "headers": headersOf(operation.Input)})
+	request := scope{"request": operation.Input.Type(), "headers": headersOf(operation.Input)}
 	input := cmp.Or(settings.Input, byName(settings.Pos, "input", "request", operation.Input.Type(), process.Input))
-	implementation := &Implementation{Process: process, Input: request.compile(input, process.Input)}
+	implementation := &Implementation{Process: process, Input: c.compileIn(request, input, process.Input)}
 	if settings.Key != nil {
-		implementation.Key = request.compile(settings.Key, stringType)
+		implementation.Key = c.compileIn(request, settings.Key, stringType)
 	}
 	if operation.OneWay() {
 		if settings.Output != nil || settings.Faults != nil {
@@ -152,7 +152,7 @@ func (c *catalog) readImplementation(entry *tree.Node, at string, operation *wsd
 		return implementation
 	}
 	output := cmp.Or(settings.Output, byName(settings.Pos, "output", "", process.Output, operation.Output.Type()))
-	implementation.Output = c.mapper(scopeOf(process.Output.Fields)).compile(output, operation.Output.Type())
+	implementation.Output = c.compileIn(scopeOf(process.Output.Fields), output, operation.Output.Type())
 	implementation.Faults = c.readFaults(settings.Faults, tree.Join(at, "faults"), operation, process)
 	return implementation
 }
@@ -186,7 +186,7 @@ func (c *catalog) readFaults(section *tree.Node, sectionPath string, operation *
 		if t := fault.Type(); t.Kind == value.RecordKind {
 			detail = byName(settings.Pos, "detail", "fault", faultType, t)
 		}
-		faults = append(faults, DeclaredFault{fault.Name, settings.On, c.mapper(data).compile(cmp.Or(settings.Detail, detail), fault.Type())})
+		faults = append(faults, DeclaredFault{fault.Name, settings.On, c.compileIn(data, cmp.Or(settings.Detail, detail), fault.Type())})
 	}
 	return faults
 }

@@ -60,11 +60,11 @@ func TestMistakesInEndpoints(t *testing.T) {
 		{"key: request.sku", "key: requst.sku", "16 unknown-name", `did you mean "request"?`},
 		{"sku: request.sku,", "sku: request.skew,", "20 bad-formula", "skew"},
 		{"quantity: 1", "quantity: [1]", "20 type-mismatch", "quantity"},
-		{"quantity: 1", "quantity: 1, colour: 1", "20 type-mismatch", "colour"},
-		{"faults:", "output: {}\n        faults:", "17 type-mismatch", `"id" is missing`},
+		{"quantity: 1", "quantity: 1, colour: 1", "20 unknown-field", "colour"},
+		{"faults:", "output: {}\n        faults:", "17 missing-field", `required "id"`},
 		{"OutOfStock", "OutOfStok", "17 unknown-fault", `did you mean "OutOfStock"?`},
 		{"input:", "output: {}\n        input:", "18 config-value", "one-way"},
-		{"        input: {sku: request.sku, quantity: 1}\n", "", "18 type-mismatch", `"quantity"`},
+		{"        input: {sku: request.sku, quantity: 1}\n", "", "18 missing-field", `"quantity"`},
 	} {
 		t.Run(c.want+" "+c.part, func(t *testing.T) {
 			config := sample(t, "castile.yaml") + strings.Replace(servedReserve, c.old, c.new, 1)

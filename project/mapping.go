@@ -1,9 +1,7 @@
 package project
 
 import (
-	"errors"
-	"maps"
-	"slices"
+	"cmp"
 	"strconv"
 
 	"castile/engine/model"
@@ -24,58 +22,11 @@ func scopeOf(fields []value.Field) scope {
 	return s
 }
 
-func (s scope) typeOf(name string) (*value.Type, bool) {
-	t, ok := s[name]
-	return t, ok
-}
-
-// A mapper compiles the trees of expressions that carry data between a served message and a process.
-type mapper struct {
-	*loader
-	scope scope
-}
-
-func (l *loader) mapper(s scope) mapper { return mapper{l, s} }
-
-// compile always returns a program. The parts of it that are reported give undefined.
-func (m mapper) compile(source *model.Source, want *value.Type) *expr.Program {
-	program := m.build(source)
-	got, _ := program.Check(m.scope.typeOf)
-	if err := value.Fits(got, want); err != nil {
-		m.fail("type-mismatch", source.Pos, "%s does not fit: %v; write it to match", source.Pos.Element, err)
-	}
-	return program
-}
-
-func (m mapper) build(source *model.Source) *expr.Program {
-	switch {
-	case source.Fields != nil:
-		var members []expr.Member
-		for _, field := range source.Fields {
-			members = append(members, expr.Member{Key: field.Name, Program: m.build(field.Source)})
-		}
-		return expr.Object(members...)
-	case source.Items != nil:
-		var items []*expr.Program
-		for _, item := range source.Items {
-			items = append(items, m.build(item))
-		}
-		return expr.List(items...)
-	}
-	program, err := expr.Compile(source.Text)
-	if err != nil {
-		m.fail("bad-formula", source.Pos, "%s cannot be run: %v; correct it", source.Pos.Element, err)
-		return expr.Literal(nil)
-	}
-	_, problems := program.Check(m.scope.typeOf)
-	for _, problem := range problems {
-		code := "bad-formula"
-		if unknown, ok := errors.AsType[*expr.UnknownNameError](problem); ok {
-			code, unknown.Known = "unknown-name", slices.Sorted(maps.Keys(m.scope))
-		}
-		m.fail(code, source.Pos, "%s cannot be run: %v; correct it", source.Pos.Element, problem)
-	}
-	return program
+// compileIn always returns a program. One that is reported gives undefined.
+func (l *loader) compileIn(names scope, source *model.Source, want *value.Type) *expr.Program {
+	formula, findings := model.CompileFormula(source.Pos.Element, source, names, want)
+	l.add(findings)
+	return cmp.Or(formula.Program, expr.Literal(nil))
 }
 
 // byName stands for a key that was not written. It fills each field of to from that of the same name in from,

@@ -104,7 +104,7 @@ func (s *scaffold) binding(gap model.Gap) {
 	case at >= 0:
 	case gap.Setting == "call":
 		e.lines = append(e.lines, indent("  ", s.call(gap))...)
-	case slices.Contains([]string{"input", "output", "before", "after", "deadlines"}, gap.Setting):
+	case slices.Contains([]string{"input", "output", "before", "after", "assign", "deadlines"}, gap.Setting):
 		e.lines = append(e.lines, heading+" {}")
 	case gap.Setting == "each":
 		e.lines = append(e.lines, heading+" {over: "+placeholder+"}")

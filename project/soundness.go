@@ -37,6 +37,7 @@ func (a *acceptance) covers(process string, f finding.Finding) bool {
 
 // report sums up the processes of the named files, having checked the soundness of all.
 func (l *loader) report(roots []string, skipSoundness bool) {
+	l.dropEchoes()
 	accepted := l.acceptances()
 	for _, process := range l.Definition.Processes {
 		var verdict soundness.Report
@@ -53,6 +54,15 @@ func (l *loader) report(roots []string, skipSoundness bool) {
 			l.Findings.Add(finding.Warning, "unused-accept", a.Pos, "there is no soundness finding %s at %s to accept; correct or remove the item", a.Code, a.Element)
 		}
 	}
+}
+
+// dropEchoes removes what is said of the `undefined` that stands in for a value which could not be read.
+func (l *loader) dropEchoes() {
+	unread := map[finding.Pos]bool{}
+	for _, f := range l.Findings {
+		unread[f.Pos] = unread[f.Pos] || f.Code == "needs-quotes" || f.Code == "config-value"
+	}
+	l.Findings = slices.DeleteFunc(l.Findings, func(f finding.Finding) bool { return f.Code == "missing-field" && unread[f.Pos] })
 }
 
 // accept turns the findings that are accepted into information.

@@ -51,6 +51,7 @@ type Activity struct {
 	JoinCondition  Expr // of a Complex join
 	SplitCondition Expr // of a Complex split
 	CancelRest     bool // starting the activity withdraws the tokens that could still reach it
+	StartQuantity  int  // how many tokens start it, if more than one
 	Instantiate    bool // a receive task or event gateway whose trigger begins an instance
 	Ends           bool // the producer marks it as an end of its flow
 
@@ -229,6 +230,7 @@ type Transition struct {
 	Condition   Expr
 	Exception   string // the name that an Exception exit catches; Condition is then empty
 	Assignments []Assignment
+	Quantity    int // how many tokens it carries, if more than one: its own, or its source's CompletionQuantity
 
 	Points []Point // bend points, and often the two ends, measured from the diagram's corner
 }

@@ -45,7 +45,7 @@ func recognise(r *reader) *dialect {
 			return d
 		}
 	}
-	return &dialect{}
+	return &dialect{adapt: []func(*reader){quotedInitialValues}}
 }
 
 func collectMarks(n *node, marks map[string]bool) {

@@ -31,7 +31,7 @@ func bonitaActivities(r *reader) {
 			r.reportHook(p, a, hook.pos, "the Java hook "+hook.attr("Value"))
 		}
 		for i := range a.Deadlines {
-			bonitaDeadline(r, p, a, &a.Deadlines[i])
+			bonitaDeadline(a, &a.Deadlines[i])
 		}
 		if multi := n.setting("MultiInstantiation"); multi != nil {
 			a.Loop = &Loop{Pos: multi.pos, MultiInstance: true, Item: multi.vendor("Variable").text()}
@@ -50,16 +50,11 @@ func bonitaActivities(r *reader) {
 }
 
 // bonitaDeadline converts milliseconds. The "exception" is a hook class, which leaves the activity running.
-func bonitaDeadline(r *reader, p *Process, a *Activity, d *Deadline) {
+func bonitaDeadline(a *Activity, d *Deadline) {
 	if ms, err := strconv.ParseUint(d.When.Text, 10, 64); err == nil {
 		d.When.Text = "PT" + strings.TrimSuffix(fmt.Sprintf("%d.%03d", ms/1000, ms%1000), ".000") + "S"
 	}
-	if !slices.ContainsFunc(a.Out, func(t *Transition) bool { return t.Type == Exception || t.Type == DefaultException }) {
-		d.Async = true
-		r.findings.Add(finding.Warning, "vendor-hook", d.Pos,
-			"the Java hook %s is not run when the deadline of %s passes; draw an exception transition to a step that does the same",
-			d.Exception, key(p, &a.Element))
-	}
+	d.Async = d.Async || len(a.normalExits()) == len(a.Out)
 }
 
 // bonitaIterations makes transitions of the loop edges that exist only as extended attributes.

@@ -1,7 +1,9 @@
 package xpdl
 
 import (
+	"regexp"
 	"slices"
+	"strings"
 
 	"castile/finding"
 )
@@ -11,7 +13,7 @@ var joget = &dialect{
 	name:     "joget",
 	vendors:  []string{"joget"},
 	marks:    []string{"EDITING_TOOL=Workflow Designer", "EDITING_TOOL=Web Workflow Designer", "EDITING_TOOL=Joget", "PBUILDER_"},
-	adapt:    slices.Concat(shark.adapt, []func(*reader){jogetPlugins}),
+	adapt:    slices.Concat(shark.adapt, []func(*reader){jogetPlugins, jogetMacros}),
 	link:     shark.link,
 	cosmetic: shark.cosmetic, performerRules: shark.performerRules,
 }
@@ -25,4 +27,16 @@ func jogetPlugins(r *reader) {
 			}
 		}
 	}
+}
+
+// jogetMacro matches a string, so as to pass over it, or else a hash variable.
+var jogetMacro = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|#\w+(\.\w+)+#`)
+
+// jogetMacros turns #variable.x# into x. Others, such as #form.a.b#, become paths that are reported as unknown names.
+func jogetMacros(r *reader) {
+	r.rewriteExprs(func(text string) string {
+		return jogetMacro.ReplaceAllStringFunc(text, func(match string) string {
+			return strings.TrimPrefix(strings.Trim(match, "#"), "variable.")
+		})
+	})
 }

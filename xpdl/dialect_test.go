@@ -79,7 +79,7 @@ func TestBonitaForksJoinsAndHooks(t *testing.T) {
 			act("c", extended("property", "who"), extended("MultiInstantiation", "", `<Variable>who</Variable><MultiInstantiator>com.acme.All</MultiInstantiator>`)) +
 			act("d", restrict(`<Join Type="XOR"/>`)),
 		transitions: edges("a>b a>c b>d c>d"),
-	}.parse(t, "info local-variable", "warning vendor-hook", "warning vendor-hook", "warning vendor-hook")
+	}.parse(t, "info local-variable", "warning vendor-hook", "warning vendor-hook")
 	late, loop := p.Activities[1].Deadlines[0], p.Activities[2].Loop
 	equal(t, []any{exits(p.Activities[0]), p.Activities[3].CancelRest}, []any{"parallel: b, c", true})
 	equal(t, []any{late.When.Text, late.Async, loop.MultiInstance, loop.Item}, []any{"PT1.500S", true, true, "who"})
@@ -242,4 +242,19 @@ func TestStardustEventsDataAndServices(t *testing.T) {
 	equal(t, []any{wait.Trigger(xpdl.SignalTrigger).Name, wait.Manual, fail.Kind, fail.Trigger(xpdl.ErrorTrigger).Name}, []any{"go", false, xpdl.EndEvent, "E1"})
 	equal(t, append(arguments(each.Subflow.Arguments), each.Loop.Over.Text, each.Loop.Item), []string{"line<-line", "order.all.lines", "line"})
 	equal(t, []any{len(p.Data()), p.Field("n").Initial.Text, operation(p.Application("ws").Operation)}, []any{1, "5", "erp.wsdl|Stock||Reserve"})
+}
+
+func TestTIBCOKeepsATimersTimeInItsDeadline(t *testing.T) {
+	timer := event(`<IntermediateEvent Trigger="Timer" Target="a"><TriggerTimer x:ContinueOnTimeout="true"/></IntermediateEvent>`)
+	period := `<Deadline><DeadlineDuration ScriptGrammar="ConstantPeriod"><x:ConstantPeriod Days="2" Minutes="30"/></DeadlineDuration></Deadline>`
+	late := model{vendor: "TIBCO", activities: act("a") + act("late", timer, period)}.parse(t).Activities[1]
+	equal(t, []any{late.Trigger(xpdl.TimerTrigger).Time.Text, late.Event.Interrupting, len(late.Deadlines)}, []any{"2 days 30 minutes", false, 0})
+}
+
+func TestJogetHashVariablesBecomeNames(t *testing.T) {
+	p := model{
+		namespace: v1, vendor: "Joget", activities: acts("a b"),
+		transitions: edge("a>b", when("CONDITION", `#variable.n# == #form.order.n# + "#form.kept#"`)),
+	}.parse(t)
+	equal(t, p.Transitions[0].Condition.Text, `n == form.order.n + "#form.kept#"`)
 }

@@ -62,6 +62,9 @@ func tibcoActivities(r *reader) {
 				t.Name = cmp.Or(t.Name, t.Operation.Name)
 			}
 		}
+		if trigger := eventNode(n).child("TriggerTimer", "TriggerResultSignal"); trigger.vendorAttr("ContinueOnTimeout", "NonCancelling") == "true" {
+			a.Event.Interrupting = false
+		}
 		if mappings := eventNode(n).child("ResultError").vendor("CatchErrorMappings"); mappings != nil {
 			r.findings.Add(finding.Warning, "vendor-mapping", mappings.pos,
 				"the error's code and detail are not copied into data fields; read `fault` on the path that follows")
@@ -75,11 +78,7 @@ func tibcoActivities(r *reader) {
 
 // useDisplayName takes the label that the modeller sees. Name is the same with its spaces removed.
 func (r *reader) useDisplayName(e *Element) {
-	for _, a := range r.node(e).xml.Attrs {
-		if a.Name.Local == "DisplayName" {
-			e.Name = cmp.Or(strings.TrimSpace(a.Value), e.Name)
-		}
-	}
+	e.Name = cmp.Or(r.node(e).vendorAttr("DisplayName"), e.Name)
 }
 
 func (r *reader) tibcoMappings(mappings *node) []Argument {

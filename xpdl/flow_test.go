@@ -91,7 +91,7 @@ func TestWhatDoesNotFitIsReported(t *testing.T) {
 		"error unknown-activity-set":    {activities: block("gone")},
 		"error recursive-block":         {inProcess: `<ActivitySets><ActivitySet Id="s"><Activities>` + block("s") + `</Activities></ActivitySet></ActivitySets>`},
 		"error unknown-activity":        {activities: act("e", event(`<IntermediateEvent Trigger="Timer" Target="gone"/>`))},
-		"error unsupported":             {activities: `<Activity Id="a" StartQuantity="2"/>`},
+		"error unsupported":             {activities: `<Activity Id="a" StartQuantity="2000"/>`},
 		"warning unknown-element":       {activities: act("a", `<x:Retry times="3"/>`) + act("b", `<x:Retry times="2"/>`)},
 		"info extended-attribute":       {activities: act("a", extended("Retry", "3")) + act("b", extended("Retry", "2"))},
 		"warning unknown-application":   {activities: act("a", task(`<TaskApplication Id="gone"/>`))},
@@ -189,4 +189,22 @@ func manual(p *xpdl.Process) string {
 		}
 	}
 	return ids(found)
+}
+
+func TestAMessageFlowSaysWhichEventThrows(t *testing.T) {
+	message := event(`<IntermediateEvent Trigger="Message"/>`)
+	p := model{
+		namespace: v20, inPackage: `<MessageFlows><MessageFlow Id="f" Source="a" Target="b"/></MessageFlows>`,
+		activities: act("a", message) + act("b", message),
+	}.parse(t)
+	equal(t, []bool{p.Activities[0].Event.Throw, p.Activities[1].Event.Throw}, []bool{true, false})
+}
+
+func TestAFieldThatGoesByItsNameIsFoundByItsID(t *testing.T) {
+	p := model{
+		inProcess:  `<DataFields><DataField Id="df-1" Name="total"/><DataField Id="2" Name="unit"><InitialValue>"EA"</InitialValue></DataField></DataFields>`,
+		activities: act("a", `<Assignments><Assignment><Target>df-1</Target><Expression>2</Expression></Assignment></Assignments>`),
+	}.parse(t)
+	assignment := p.Activities[0].Assignments[0]
+	equal(t, []any{assignment.Target.Text, assignment.Value.Text, p.Field("unit").Literal}, []any{"total", "2", false})
 }

@@ -124,6 +124,10 @@ func (g *graphBuilder) orderExits() {
 		slices.SortStableFunc(a.Out, func(s, t *Transition) int {
 			return fromEnd[g.node(&t.Element).attr("Id")] - fromEnd[g.node(&s.Element).attr("Id")]
 		})
+		completion := g.quantity(n, "CompletionQuantity")
+		for _, t := range a.normalExits() {
+			t.Quantity = max(t.Quantity, completion) // tools that write both mean one number
+		}
 		g.readGateways(a, n.child("Route"), join, split)
 	}
 }

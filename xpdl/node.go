@@ -149,6 +149,18 @@ func (n *node) attr(names ...string) string {
 	return ""
 }
 
+// vendorAttr returns the first attribute, in any namespace, that has one of the names.
+func (n *node) vendorAttr(names ...string) string {
+	if n != nil {
+		for _, a := range n.xml.Attrs {
+			if slices.Contains(names, a.Name.Local) {
+				return strings.TrimSpace(a.Value)
+			}
+		}
+	}
+	return ""
+}
+
 // has reports whether the attribute has one of the values, in any letter case.
 func (n *node) has(name string, values ...string) bool {
 	text := n.attr(name)

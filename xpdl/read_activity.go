@@ -3,6 +3,7 @@ package xpdl
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"castile/finding"
 )
@@ -20,11 +21,10 @@ func (r *reader) readActivity(n *node) *Activity {
 		Loop:            r.readLoop(n.child("Loop")),
 		Deadlines:       r.readDeadlines(n),
 		Transaction:     n.flag("IsATransaction") || n.child("Transaction").attr("TransactionId", "TransactionMethod") != "",
+		StartQuantity:   r.quantity(n, "StartQuantity"),
 		ForCompensation: n.flag("IsForCompensation"),
 	}
 	r.element(&a.Element, n)
-	r.requireOneToken(n, "StartQuantity")
-	r.requireOneToken(n, "CompletionQuantity")
 	r.place(a, n)
 
 	r.readImplementation(a, n.child("Implementation"))
@@ -165,7 +165,7 @@ func (r *reader) readDeadlines(owner *node) []Deadline {
 	for _, n := range append(owner.all("Deadline"), owner.list("Deadlines", "Deadline")...) {
 		d := Deadline{
 			Pos:       n.pos,
-			When:      r.expr(n.child("DeadlineDuration", "DeadlineCondition")),
+			When:      r.duration(n.child("DeadlineDuration", "DeadlineCondition")),
 			Exception: n.child("ExceptionName").text(),
 			Async:     r.isAsync(n),
 		}
@@ -174,6 +174,21 @@ func (r *reader) readDeadlines(owner *node) []Deadline {
 		}
 	}
 	return deadlines
+}
+
+// duration reads a time that is text, or TIBCO's ConstantPeriod.
+func (r *reader) duration(n *node) Expr {
+	period := n.vendor("ConstantPeriod")
+	if period == nil {
+		return r.expr(n)
+	}
+	var parts []string
+	for _, unit := range []string{"years", "months", "weeks", "days", "hours", "minutes", "seconds"} {
+		if count := period.attr(unit); count != "" {
+			parts = append(parts, count+" "+unit)
+		}
+	}
+	return r.exprAt(n, strings.Join(parts, " "))
 }
 
 // copyReferencedTasks makes each Reference, TaskReference and GlobalActivityReference do what its target does.

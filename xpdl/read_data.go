@@ -1,6 +1,7 @@
 package xpdl
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -59,6 +60,31 @@ func (r *reader) readField(n *node) *Field {
 		f.Type = &Type{Kind: List, Pos: n.pos, Item: f.Type}
 	}
 	return f
+}
+
+// renameReferences rewrites each expression that is just the Id of a field which goes by its Name. A number stays a number.
+func (r *reader) renameReferences() {
+	renamed := map[string]string{}
+	for _, f := range r.pkg.fields() {
+		if id := r.node(&f.Element).attr("Id"); id != f.ID && strings.Trim(id, "0123456789.") != "" {
+			renamed[id] = f.ID
+		}
+	}
+	if len(renamed) > 0 {
+		r.rewriteExprs(func(text string) string { return cmp.Or(renamed[text], text) })
+	}
+}
+
+// quoted matches one string literal.
+var quoted = regexp.MustCompile(`^("[^"]*"|'[^']*')$`)
+
+// quotedInitialValues reads text in quotes as the expression that XPDL 2 declares it to be, where no producer's habit is known.
+func quotedInitialValues(r *reader) {
+	for _, f := range r.pkg.fields() {
+		if r.bpmn() && quoted.MatchString(f.Initial.Text) {
+			f.Literal = false
+		}
+	}
 }
 
 func (r *reader) readTypeDeclaration(n *node) *TypeDeclaration {

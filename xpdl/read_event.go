@@ -55,6 +55,10 @@ func (r *reader) readEvent(a *Activity, n *node) {
 		}
 		e.Triggers = []*Trigger{{Kind: declared, Pos: n.pos}}
 	}
+	// XPDL 2.0 had no element for a timer's expression, so some tools keep it in the event's Deadline.
+	if t := a.Trigger(TimerTrigger); t != nil && t.Time.Text == "" && len(a.Deadlines) == 1 && a.Deadlines[0].Exception == "" {
+		t.Time, a.Deadlines = a.Deadlines[0].When, nil
+	}
 }
 
 func (r *reader) readTrigger(kind TriggerKind, n *node) *Trigger {

@@ -156,21 +156,26 @@ func (r *reader) readTransition(n *node) *Transition {
 		Type:        choose(r, condition, "Type", conditionTypes, Normal),
 		Condition:   r.expr(condition),
 		Assignments: r.readAssignments(n),
+		Quantity:    r.quantity(n, "Quantity"),
 		Points:      readPoints(n),
 	}
 	r.element(&t.Element, n)
 	if t.Type == Otherwise || t.Type == DefaultException {
 		t.Condition = Expr{}
 	}
-	r.requireOneToken(n, "Quantity")
 	return t
 }
 
-func (r *reader) requireOneToken(n *node, name string) {
-	if count := r.number(n, name, n.attr(name)); count > 1 {
-		r.findings.Add(finding.Error, "unsupported", n.pos,
-			"%s is %d, but tokens move one at a time; model it with a gateway or a multi-instance loop", name, count)
+// quantity reads a number of tokens. The usual one is 0.
+func (r *reader) quantity(n *node, name string) int {
+	const most = 100
+	switch count := r.number(n, name, n.attr(name)); {
+	case count > most:
+		r.findings.Add(finding.Error, "unsupported", n.pos, "%s is %d, which is more than %d tokens; use a multi-instance loop", name, count, most)
+	case count > 1:
+		return count
 	}
+	return 0
 }
 
 func (r *reader) readAssignments(owner *node) []Assignment {

@@ -10,6 +10,8 @@ import (
 
 // resolve turns the references within the file into pointers, and works out what XPDL leaves implied.
 func (r *reader) resolve() {
+	r.renameReferences()
+	associated := r.pkg.associated()
 	for _, p := range r.pkg.Processes {
 		r.resolveBlocks(p)
 		for _, flow := range p.Flows() {
@@ -18,6 +20,9 @@ func (r *reader) resolve() {
 				r.resolveEvent(a, activities)
 				r.resolveFaultCatches(a)
 				resolveExceptions(p, a)
+				for _, id := range associated[a.ID] {
+					compensate(a, activities[id])
+				}
 			}
 			r.resolveLinks(flow)
 		}
@@ -53,9 +58,25 @@ func (r *reader) resolveBlocks(p *Process) {
 		}
 	}
 	r.breakBlockCycles(p)
+	placeEventSets(p)
 	if n := r.node(&p.Element); n.attr("DefaultStartActivitySetId") != "" {
 		r.findings.Add(finding.Warning, "unsupported", n.pos,
 			"DefaultStartActivitySetId is ignored, so %q begins in its own activities; start it with a block activity for that set", p.Label())
+	}
+}
+
+// placeEventSets gives the process a block for each event sub-process that no block stands for.
+func placeEventSets(p *Process) {
+	placed := map[*ActivitySet]bool{}
+	for a := range p.activities() {
+		placed[a.Set] = true
+	}
+	e := edit(&p.Flow)
+	for _, set := range p.Sets {
+		if set.TriggeredByEvent && !placed[set] {
+			block := e.addActivity(set.ID+"~block", Block, set.Pos)
+			block.Name, block.Set = set.Name, set
+		}
 	}
 }
 
@@ -196,7 +217,7 @@ func (r *reader) resolveLinks(flow *Flow) {
 	}
 }
 
-// resolveCollaboration follows the ids in pools, message flows and associations.
+// resolveCollaboration follows the ids in pools and message flows.
 func (r *reader) resolveCollaboration() {
 	ends, pools := map[string]Endpoint{}, map[*Process]*Pool{}
 	for _, pool := range r.pkg.Pools {
@@ -219,17 +240,35 @@ func (r *reader) resolveCollaboration() {
 			}
 		}
 	}
-	for _, association := range r.pkg.Associations {
-		source, target := ends[association.Source], ends[association.Target]
-		if source.Process == target.Process && source.Activity != nil && target.Activity != nil {
-			compensate(source.Activity, target.Activity)
-			compensate(target.Activity, source.Activity)
+	r.inferThrows()
+}
+
+// inferThrows makes a sender of each intermediate message event that only sends, as XPDL 2.0 has no CatchThrow.
+func (r *reader) inferThrows() {
+	receives := map[*Activity]bool{}
+	for _, f := range r.pkg.MessageFlows {
+		receives[f.Target.Activity] = true
+	}
+	for _, f := range r.pkg.MessageFlows {
+		a := f.Source.Activity
+		if a != nil && !receives[a] && a.Kind == IntermediateEvent && a.Event.AttachedTo == nil && a.Trigger(MessageTrigger) != nil &&
+			eventNode(r.node(&a.Element)).child("TriggerResultMessage").attr("CatchThrow") == "" {
+			a.Event.Throw = true
 		}
 	}
 }
 
+// associated returns the ids that associations join to each id, in either direction.
+func (p *Package) associated() map[string][]string {
+	others := map[string][]string{}
+	for _, a := range p.Associations {
+		others[a.Source], others[a.Target] = append(others[a.Source], a.Target), append(others[a.Target], a.Source)
+	}
+	return others
+}
+
 func compensate(event, handler *Activity) {
-	if event.Trigger(CompensationTrigger) != nil && event.Event.AttachedTo != nil && handler.Event == nil {
+	if handler != nil && event.Trigger(CompensationTrigger) != nil && event.Event.AttachedTo != nil && handler.Event == nil {
 		event.Event.AttachedTo.Compensation, handler.ForCompensation = handler, true
 	}
 }

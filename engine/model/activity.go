@@ -11,7 +11,7 @@ import (
 func (s *step) compile() {
 	n, a := s.node, s.activity
 	switch {
-	case a.Event == nil:
+	case a.Event == nil || s.thrownOperation() != nil:
 		s.task()
 	case !s.replaced():
 		s.event()
@@ -191,6 +191,8 @@ func (s *step) asDrawn(b *Binding, sig *signature) *Node {
 	switch {
 	case a.Kind == xpdl.Route:
 		return &Node{Kind: Pass}
+	case a.Event != nil:
+		return s.referencedCall(s.thrownOperation(), b, sig, gap)
 	case a.Kind == xpdl.Block:
 		return s.blockBody(gap)
 	case a.Kind == xpdl.SubflowTask:
@@ -203,9 +205,7 @@ func (s *step) asDrawn(b *Binding, sig *signature) *Node {
 		return &Node{Kind: Throw, Trigger: s.message(MessageTrigger, "", a.Request, true)}
 	case a.Script.Text != "":
 		return s.script(written(a.Script), nil, s.use("the script").repairedBy(s.gap("script", "")))
-	case a.Manual || a.Kind == xpdl.UserTask || a.Kind == xpdl.ManualTask:
-		return s.person(b, sig)
-	case a.Kind == xpdl.NoTask && (b.Performer != "" || slices.ContainsFunc(a.Performers, s.isPerson)):
+	case a.Manual || a.Kind == xpdl.UserTask || a.Kind == xpdl.ManualTask || a.Kind == xpdl.NoTask && b.Performer != "":
 		return s.person(b, sig)
 	case a.Kind == xpdl.NoTask:
 		return &Node{Kind: Pass}

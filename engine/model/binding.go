@@ -10,6 +10,16 @@ import (
 
 func (b *builder) applicationBinding(id string) *Binding { return b.bindings.find(b.keyOf(id), id) }
 
+// elementBinding returns the binding of a data field or transition if it has the setting, else an empty one.
+func (b *builder) elementBinding(id string, has func(*Binding) bool) *Binding {
+	binding := b.bindings.entries[b.keyOf(id)]
+	if binding == nil || !has(binding) {
+		return &Binding{}
+	}
+	b.applied[binding] = true
+	return binding
+}
+
 // findBinding returns the activity's binding, laid over its application's if it calls just one.
 func (s *step) findBinding() *Binding {
 	a := s.activity

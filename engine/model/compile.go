@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -25,6 +26,7 @@ func Compile(packages []*xpdl.Package, settings Settings) (*Definition, finding.
 		byID:       map[string]*builder{},
 		types:      map[*xpdl.Type]*value.Type{},
 		lookups:    map[[2]string]*Lookup{},
+		applied:    map[*Binding]bool{},
 		gaps:       map[gapKey]bool{},
 	}
 	// Subflows need their callee's parameters, and message flows both their ends, so every process is declared first.
@@ -37,6 +39,11 @@ func Compile(packages []*xpdl.Package, settings Settings) (*Definition, finding.
 	c.nameMessages(packages)
 	for _, b := range builders {
 		b.build()
+	}
+	if c.Services != nil {
+		for _, op := range c.Services.WithLookups() {
+			c.lookup(op)
+		}
 	}
 	c.reportUnknownKeys()
 	return c.definition, c.findings.Sorted()
@@ -54,6 +61,7 @@ type compiler struct {
 	bySource   map[*xpdl.Process]*builder
 	byID       map[string]*builder
 	types      map[*xpdl.Type]*value.Type
+	applied    map[*Binding]bool     // whose Initial or Assign has found its field or transition
 	lookups    map[[2]string]*Lookup // by service and operation
 	channels   map[*xpdl.Activity]*channel
 	gaps       map[gapKey]bool
@@ -89,11 +97,19 @@ func (b *builder) build() {
 	b.Body = b.compileFlow(&b.Source.Flow, nil)
 	b.assignAroundProcess()
 	b.checkExceptions(b.Body, nil)
-	for _, set := range b.Source.Sets {
-		if set.TriggeredByEvent {
-			b.warn("not-run", set.Pos, "the event sub-process %q is never started; put the steps that it watches in a block, "+
-				"and attach its event to that", set.Label())
+	b.reportLimits()
+}
+
+// reportLimits reports the first Limit in the process.
+func (b *builder) reportLimits() {
+	limit := written(b.Source.Limit)
+	for _, n := range b.Nodes {
+		if n.Source != nil {
+			limit = cmp.Or(limit, written(n.Source.Limit))
 		}
+	}
+	if limit != nil {
+		b.findings.Add(finding.Info, "not-enforced", limit.Pos, "overrunning a Limit of %s has no effect; to act on it, add a deadline", quote(b.Source.Label()))
 	}
 }
 
@@ -123,7 +139,12 @@ func (c *compiler) suggesting() bool { return len(c.findings) < 500 }
 
 func (c *compiler) reportUnknownKeys() {
 	for _, binding := range c.Bindings {
-		if hint, unknown := c.bindings.unknown(binding.Key, c.suggesting()); unknown {
+		hint, unknown := c.bindings.unknown(binding.Key, c.suggesting())
+		switch {
+		case (binding.Initial != nil || binding.Assign != nil) && !c.applied[binding]:
+			c.reject("binding-misplaced", binding.Pos, "%q names nothing that can use this; `initial` goes under PROCESS/FIELD, "+
+				"and `assign` under PROCESS/TRANSITION", binding.Key)
+		case unknown && !c.applied[binding]:
 			c.reject("unknown-binding", binding.Pos, "%q names no step or application%s; write PROCESS/ACTIVITY or an application's id, "+
 				"using ids and not names", binding.Key, hint)
 		}

@@ -27,7 +27,7 @@ func (b *builder) declareData() {
 			b.Params = append(b.Params, field)
 		}
 		if field.Mode&In != 0 {
-			b.Input.Fields = append(b.Input.Fields, value.Field{Name: field.Name, Type: field.Type, Required: source.Initial.Text == ""})
+			b.Input.Fields = append(b.Input.Fields, value.Field{Name: field.Name, Type: field.Type, Required: source.Initial.Text == "" && field.Initial == nil})
 		}
 		if field.Mode&Out != 0 {
 			b.Output.Fields = append(b.Output.Fields, value.Field{Name: field.Name, Type: field.Type})
@@ -46,7 +46,9 @@ func (b *builder) declareData() {
 
 // declareField reports whether the name was free.
 func (b *builder) declareField(source *xpdl.Field) bool {
-	if b.fields[source.ID] != nil {
+	if first := b.fields[source.ID]; first != nil {
+		b.warn("shadowed-name", source.Pos, "an activity's own field %q is one and the same as the field at line %d; give it a name of its own",
+			source.ID, first.Pos.Line)
 		return false
 	}
 	field := &Field{Index: len(b.Fields), Name: source.ID, Pos: source.Pos, Type: b.valueType(source.Type), Mode: Mode(source.Mode)}
@@ -67,15 +69,33 @@ func (b *builder) fieldNames() []string {
 }
 
 func (b *builder) initial(source *xpdl.Field, t *value.Type) *Formula {
+	u := newUse("the initial value of " + quote(source.ID))
+	if bound := b.elementBinding(source.ID, func(b *Binding) bool { return b.Initial != nil }).Initial; bound != nil {
+		return b.formula(bound, t, u)
+	}
+	gap := Gap{Kind: FormulaGap, Key: b.keyOf(source.ID), Name: source.Label(), Pos: source.Pos, Setting: "initial"}
 	if !source.Literal || source.Initial.Text == "" {
-		return b.formula(written(source.Initial), t, newUse("the initial value of "+quote(source.ID)))
+		return b.formula(written(source.Initial), t, u.repairedBy(gap))
 	}
 	v, err := t.Convert(literal(source.Initial.Text, t))
-	if err != nil {
-		b.warn("bad-initial-value", source.Initial.Pos, "%s starts empty, since its initial value does not fit: %v; correct it", quote(source.ID), err)
+	if err != nil && b.computes(source.Initial.Text, t) {
+		return b.formula(written(source.Initial), t, u.repairedBy(gap))
+	} else if err != nil {
+		b.warn("bad-initial-value", source.Initial.Pos, "%s starts empty, since its initial value does not fit: %v; correct it, or %s",
+			quote(source.ID), err, gap.remedy())
 		return nil
 	}
 	return &Formula{Program: expr.Literal(v), Pos: source.Initial.Pos, Text: source.Initial.Text, result: t}
+}
+
+// computes reports whether text that is no value of t is an expression that gives one, such as new Date().
+func (b *builder) computes(text string, t *value.Type) bool {
+	names := map[string]*value.Type{}
+	for _, field := range b.Fields {
+		names[field.Name] = field.Type
+	}
+	_, findings := CompileFormula("", &Source{Text: text}, names, t)
+	return len(findings) == 0 && word.MatchString(text)
 }
 
 // literal reads raw text as a value for t: as it stands for a string, else as the constant that it spells, if any.

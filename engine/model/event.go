@@ -63,11 +63,15 @@ func (s *step) followLink() {
 func (s *step) place(n *Node) {
 	event := s.activity.Event
 	if host := s.nodeOf(event.AttachedTo); host != nil {
-		n.AttachedTo, n.Interrupting = host, event.Interrupting || n.Trigger.Kind == ErrorTrigger || n.Trigger.Kind == CancelTrigger
-		host.Boundaries = append(host.Boundaries, n)
+		host.attach(n, event.Interrupting)
 	} else if s.activity.Kind == xpdl.StartEvent {
 		s.graph.Triggered = append(s.graph.Triggered, n)
 	}
+}
+
+func (n *Node) attach(event *Node, interrupting bool) {
+	event.AttachedTo, event.Interrupting = n, interrupting || event.Trigger.Kind == ErrorTrigger || event.Trigger.Kind == CancelTrigger
+	n.Boundaries = append(n.Boundaries, event)
 }
 
 func (s *step) enterByAny(parts []*Node) {

@@ -84,7 +84,7 @@ func quote(text string) string {
 }
 
 // ownRemedy matches a reason that ends with what to do about it.
-var ownRemedy = regexp.MustCompile(`^(.*); ((?:write|fill|shorten|lengthen) [^"]*)$`)
+var ownRemedy = regexp.MustCompile(`^(.*); ((?:write|fill|shorten|lengthen) (?:[^"]|'"\w+"')*)$`)
 
 // broken reports a formula that cannot be run, and returns one that says why.
 func (b *builder) broken(code string, source *Source, u use, why string) *Formula {
@@ -110,6 +110,14 @@ func (b *builder) report(code string, source *Source, u use, problem, remedy str
 		remedy += ", or " + gap.remedy()
 	}
 	b.block(code, source.Pos, "%s; %s", problem, remedy)
+}
+
+// CompileFormula compiles an expression, or a tree of them, that belongs to no process and can read only names.
+// what is its part in findings, such as "the input". The Program is nil if it cannot be run.
+func CompileFormula(what string, source *Source, names map[string]*value.Type, want *value.Type) (*Formula, finding.List) {
+	b := &builder{compiler: &compiler{}, Process: &Process{}}
+	f := b.formula(source, want, use{what: what, names: names})
+	return f, b.findings
 }
 
 func (b *builder) condition(source *Source, u use) *Formula { return b.formula(source, nil, u) }
@@ -153,6 +161,9 @@ func (b *builder) program(compile func(string) (*expr.Program, error), source *S
 	result, problems := program.Check(func(name string) (*value.Type, bool) { return b.typeOf(name, u) })
 	if len(problems) > 0 {
 		code, why := b.explain(problems, u)
+		if u.repair == nil && identifier.MatchString(source.Text) && !strings.Contains(why, "did you mean") { // YAML takes one pair of quotes
+			why += fmt.Sprintf(`; write the name of a data field, or for the text, '%q'`, source.Text)
+		}
 		return b.broken(code, source, u, why)
 	}
 	return &Formula{Program: program, Pos: source.Pos, Text: source.Text, result: result}
@@ -232,6 +243,11 @@ func (b *builder) requireFields(source *Source, given, want *value.Type, u use) 
 	for _, field := range want.Fields {
 		if field.Required && given.Field(field.Name) == nil {
 			missing = append(missing, strconv.Quote(field.Name))
+		}
+	}
+	for _, field := range source.Fields {
+		if wanted := want.Field(field.Name); wanted != nil && wanted.Required && field.Source.Text == "undefined" {
+			b.report("missing-field", field.Source, u, fmt.Sprintf("%s leaves out the required %q", u.what, field.Name), "give it a value")
 		}
 	}
 	if len(missing) > 0 {

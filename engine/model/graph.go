@@ -63,7 +63,7 @@ func (b *builder) compileFlow(flow *xpdl.Flow, owner *step) *Graph {
 		s.chooseSplit()
 	}
 	f.chooseStarts(flow, steps)
-	return f.graph
+	return f.guard(flow, steps)
 }
 
 // marksCompensation reports whether a is a boundary event that only points at its activity's Compensation.
@@ -103,9 +103,11 @@ func (b *builder) addNode(g *Graph, n *Node) *Node {
 }
 
 // hide adds n to g as a part of the step's node.
-func (s *step) hide(g *Graph, n *Node, role string) *Node {
-	n.ID, n.Name, n.Pos, n.Hidden = s.nodeIDs.claim(s.node.ID+"."+role, ""), s.node.Label(), s.node.Pos, true
-	return s.addNode(g, n)
+func (s *step) hide(g *Graph, n *Node, role string) *Node { return s.hideAs(s.node, g, n, role) }
+
+func (b *builder) hideAs(whole *Node, g *Graph, n *Node, role string) *Node {
+	n.ID, n.Name, n.Pos, n.Hidden = b.nodeIDs.claim(whole.ID+"."+role, ""), whole.Label(), whole.Pos, true
+	return b.addNode(g, n)
 }
 
 func (b *builder) addEdge(e *Edge) *Edge {
@@ -148,10 +150,6 @@ func (f *flowBuilder) chooseStarts(flow *xpdl.Flow, steps []*step) {
 			g.Starts = g.Triggered
 		}
 		g.Triggered = nil
-	}
-	if flow.AdHoc != nil && len(flow.Activities) > 0 {
-		f.warn("not-run", flow.Activities[0].Pos, "this flow is ad hoc, but its activities all start at once and it ends when they have; "+
-			"draw transitions if their order matters")
 	}
 }
 

@@ -33,7 +33,9 @@ func (s *step) referencedCall(ref *xpdl.Operation, b *Binding, sig *signature, g
 	var op *Operation
 	err := errNoServices
 	if s.Services != nil {
-		op, err = s.Services.Referenced(ref.Pos, OperationRef{Location: ref.Location, Service: ref.Service, Port: ref.Port, Operation: ref.Name})
+		op, err = s.Services.Referenced(ref.Pos, OperationRef{
+			Location: ref.Location, Service: ref.Service, Port: ref.Port, Operation: ref.Name, Address: ref.Address,
+		})
 	}
 	if err != nil {
 		s.addGap(gap)
@@ -187,7 +189,8 @@ func (m mapping) keys(arguments []*argument, message *value.Type, how matching, 
 		named = append(named, a.name)
 	}
 	problem, keys := m.signature.miscount, children(message)
-	if how == byName || isKind(message, value.AnyKind) && !slices.Contains(named, "") {
+	namesParts := m.signature.direct && slices.ContainsFunc(named, func(name string) bool { return slices.Contains(keys, name) })
+	if how == byName || (namesParts || isKind(message, value.AnyKind)) && !slices.Contains(named, "") {
 		keys = named
 	} else if problem == "" && len(arguments) > len(keys) {
 		problem = fmt.Sprintf("has %d parameters for its %s, but %s has places for %d", len(arguments), setting, m.callee, len(keys))

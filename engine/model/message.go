@@ -100,6 +100,28 @@ func activityMessage(a *xpdl.Activity) *xpdl.Message {
 
 func declaredName(a *xpdl.Activity) string { return activityMessage(a).Name }
 
+// thrownOperation returns the operation that a message event calls. One that a step of the process receives is being answered.
+func (s *step) thrownOperation() *xpdl.Operation {
+	a := s.activity
+	t := a.Trigger(xpdl.MessageTrigger)
+	if t == nil || t.Operation == nil || !a.Event.Throw || len(a.Event.Triggers) > 1 || s.channels[a] != nil || s.binding.Message != "" {
+		return nil
+	}
+	for _, flow := range s.Source.Flows() {
+		if slices.ContainsFunc(flow.Activities, func(other *xpdl.Activity) bool { return receives(other, t.Operation.Name) }) {
+			return nil
+		}
+	}
+	return t.Operation
+}
+
+func receives(a *xpdl.Activity, operation string) bool {
+	if t := a.Trigger(xpdl.MessageTrigger); t != nil {
+		return !a.Event.Throw && t.Operation != nil && t.Operation.Name == operation
+	}
+	return a.Kind == xpdl.ReceiveTask && a.Operation != nil && a.Operation.Name == operation
+}
+
 // message compiles the sending or catching of a message or signal.
 func (s *step) message(kind TriggerKind, name string, m *xpdl.Message, thrown bool) *Trigger {
 	b, m := s.binding, messageOf(m)

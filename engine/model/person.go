@@ -13,15 +13,6 @@ func (s *step) performer() string {
 	return cmp.Or(s.binding.Performer, strings.Join(s.activity.Performers, ", "))
 }
 
-// isPerson reports whether a performer is people. One that is not a participant is an expression that picks them.
-func (b *builder) isPerson(performer string) bool {
-	participant := b.Source.Participant(performer)
-	if participant == nil {
-		return b.fields[performer] != nil
-	}
-	return participant.Type == "HUMAN" || participant.Type == "ROLE" || participant.Type == "ORGANIZATIONAL_UNIT"
-}
-
 // person returns a task for people. Its form holds the fields that the binding lists, else those that the XPDL does, else all.
 func (s *step) person(b *Binding, sig *signature) *Node {
 	n := &Node{Kind: Human, Performer: cmp.Or(b.Performer, s.performer()), Form: s.form}

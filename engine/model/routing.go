@@ -22,8 +22,7 @@ func isException(t *xpdl.Transition) bool {
 func (f *flowBuilder) transition(t *xpdl.Transition) *Edge {
 	e := f.addEdge(&Edge{ID: f.edgeIDs.claim(t.ID, f.ownerID()), Name: t.Name, Pos: t.Pos})
 	route := fmt.Sprintf("from %s to %s", quote(t.From.Label()), quote(t.To.Label()))
-	onStart, onEnd := f.assignments(t.Assignments, f.use("an assignment "+route))
-	e.Assign = slices.Concat(onStart, onEnd)
+	e.Assign = f.assignAlong(t, f.use("an assignment "+route))
 
 	u, key := f.use("the condition "+route), f.keyOf(t.ID)
 	f.conditions.aliases[f.keyOf(t.Name)] = key
@@ -49,6 +48,15 @@ func (f *flowBuilder) transition(t *xpdl.Transition) *Edge {
 	return e
 }
 
+func (f *flowBuilder) assignAlong(t *xpdl.Transition, u use) []Assignment {
+	if bound := f.elementBinding(t.ID, func(b *Binding) bool { return b.Assign != nil }).Assign; bound != nil {
+		return f.outputs(bound, u)
+	}
+	gap := Gap{Kind: FormulaGap, Key: f.keyOf(t.ID), Name: t.Label(), Pos: t.Pos, Setting: "assign"}
+	onStart, onEnd := f.assignments(t.Assignments, u.repairedBy(gap))
+	return slices.Concat(onStart, onEnd)
+}
+
 func (s *step) connectExits(edges map[*xpdl.Transition]*Edge) {
 	for _, otherwise := range []bool{false, true} {
 		for _, t := range s.activity.Out {
@@ -56,7 +64,7 @@ func (s *step) connectExits(edges map[*xpdl.Transition]*Edge) {
 			if e == nil || e.Otherwise != otherwise {
 				continue
 			}
-			e.From, e.To = s.last, s.steps[t.To].node
+			e.From, e.To = s.last, s.steps[t.To].entry(t.Quantity)
 			e.To.In = append(e.To.In, e)
 			if isException(t) || e.Exception != "" {
 				e.From = s.node
@@ -68,6 +76,22 @@ func (s *step) connectExits(edges map[*xpdl.Transition]*Edge) {
 	}
 }
 
+// entry returns where a transition that carries that many tokens leads: the node, or a fork that makes them.
+func (s *step) entry(tokens int) *Node {
+	if tokens < 2 {
+		return s.node
+	}
+	fork, to := s.hide(s.graph, &Node{}, "tokens"), s.node
+	if s.activity.StartQuantity < 2 { // its join is to see one edge
+		to = s.hide(s.graph, &Node{}, "token")
+		s.link(to, s.node)
+	}
+	for range tokens {
+		s.link(fork, to)
+	}
+	return fork
+}
+
 var quorumText = regexp.MustCompile(`^(\d+)(?:\s*(?:of|out of|/)\s*\d+)?$`)
 
 func (s *step) chooseJoin() {
@@ -76,6 +100,8 @@ func (s *step) chooseJoin() {
 	switch {
 	case s.binding.Quorum != 0:
 		s.setQuorum(s.binding.Quorum, s.binding.Pos)
+	case a.StartQuantity > 1 && len(n.In) > 0:
+		s.countTokens()
 	case len(n.In) < 2:
 	case a.Join == xpdl.Parallel:
 		n.Join = AllJoin
@@ -91,6 +117,18 @@ func (s *step) chooseJoin() {
 		gap := s.gap("quorum", a.JoinCondition.Text)
 		s.addGap(gap)
 		s.block("no-quorum", n.Pos, "the complex join %s does not say how many of its %d branches to wait for; %s", s.name(), len(n.In), gap.remedy())
+	}
+}
+
+// countTokens makes a quorum of StartQuantity, which is the same if each edge brings one token and they make one batch.
+func (s *step) countTokens() {
+	n, wanted := s.node, s.activity.StartQuantity
+	n.Join, n.Quorum = QuorumJoin, min(wanted, len(n.In))
+	if len(n.In) < wanted || len(n.In) >= 2*wanted {
+		gap := s.gap("quorum", "")
+		s.addGap(gap)
+		s.block("no-quorum", n.Pos, "%s has StartQuantity %d, but it can only count its %d branches, once each round; %s",
+			s.name(), wanted, len(n.In), gap.remedy())
 	}
 }
 

@@ -67,6 +67,9 @@ type Binding struct {
 	CancelRest    bool          // starting the step withdraws the tokens that could still reach it
 	Form          []string      // the data fields that a person may set
 	Before, After []NamedSource // by target; they replace the activity's assignments at its start and end
+
+	Initial *Source       // of a data field, whose Key is process/field
+	Assign  []NamedSource // of a transition, whose Key is process/transition
 }
 
 // An ErrorSource is the source of a BusinessError.
@@ -91,6 +94,8 @@ type Services interface {
 	Operation(call string) (*Operation, error)
 	// Referenced resolves an operation that the XPDL file at `from` itself names.
 	Referenced(from finding.Pos, ref OperationRef) (*Operation, error)
+	// WithLookups returns the operations that have a look-up, so that it is checked even if no step calls them.
+	WithLookups() []*Operation
 	// ExternalType resolves an ExternalReference to a schema's element or type.
 	ExternalType(from finding.Pos, location, name string) (*value.Type, error)
 	// InlineType compiles the self-contained schema of a SchemaType.
@@ -100,6 +105,7 @@ type Services interface {
 // An OperationRef is how XPDL names an operation. Only Operation is always set.
 type OperationRef struct {
 	Location, Service, Port, Operation string
+	Address                            string // the service's own URL
 }
 
 // An Operation is the protocol-free view of something a service offers.

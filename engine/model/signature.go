@@ -15,6 +15,7 @@ import (
 type signature struct {
 	pos       finding.Pos
 	arguments []*argument
+	direct    bool   // there are no formal parameters, so a name is that of a part of the message
 	miscount  string // says how the two differ in number, if they do
 }
 
@@ -92,9 +93,9 @@ func (s *step) ownSignature() *signature {
 		}
 		return s.pairSubflow(subflow.Process)
 	}
-	sig := &signature{pos: a.Pos}
-	for i, m := range []*xpdl.Message{a.Request, a.Reply} {
-		for _, actual := range messageOf(m).Arguments {
+	sig := &signature{pos: a.Pos, direct: true}
+	for i, m := range []*xpdl.Message{activityMessage(a), messageOf(a.Reply)} {
+		for _, actual := range m.Arguments {
 			sig.arguments = append(sig.arguments, &argument{name: actual.Formal, mode: []Mode{In, Out}[i], actual: written(actual.Value)})
 		}
 	}
@@ -112,13 +113,13 @@ func (s *step) pairSubflow(callee *xpdl.Process) *signature {
 
 // pair matches actual parameters to formal ones by name where they give one, and otherwise by position.
 func (s *step) pair(formals []*xpdl.Field, actuals []xpdl.Argument, at finding.Pos, callee string) *signature {
-	sig := &signature{pos: at}
+	sig := &signature{pos: at, direct: len(formals) == 0}
 	for _, formal := range formals {
 		sig.arguments = append(sig.arguments, &argument{name: formal.ID, declared: s.valueType(formal.Type), mode: cmp.Or(Mode(formal.Mode), In)})
 	}
 	for i, actual := range actuals {
 		if actual.Formal != "" {
-			i = slices.IndexFunc(formals, func(f *xpdl.Field) bool { return f.ID == actual.Formal })
+			i = slices.IndexFunc(formals, func(f *xpdl.Field) bool { return f.ID == actual.Formal || f.Pos.Element == actual.Formal })
 		}
 		switch {
 		case len(formals) == 0:

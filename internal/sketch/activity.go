@@ -77,12 +77,21 @@ func (b *builder) work(a *etree.Element, kind option, o *options, binding *model
 			subflow.CreateAttr("Execution", "ASYNCHR")
 		}
 		actualParameters(subflow, o.text("args"))
-	case "block", "transaction":
+	case "block", "transaction", "handler":
 		if kind.key == "transaction" {
 			a.CreateAttr("IsATransaction", "true")
 		}
 		add(a, "BlockActivity", "ActivitySetId", id+"-set")
-		b.open(add(b.process, "ActivitySets/ActivitySet", "Id", id+"-set"))
+		set := add(b.process, "ActivitySets/ActivitySet", "Id", id+"-set")
+		if kind.key == "handler" {
+			set.CreateAttr("TriggeredByEvent", "true")
+		}
+		if ordering := o.text("adhoc"); ordering != "" {
+			set.CreateAttr("AdHoc", "true")
+			set.CreateAttr("AdHocOrdering", ordering)
+			set.CreateAttr("AdHocCompletionCondition", o.text("complete"))
+		}
+		b.open(set)
 	case "xor", "and", "or":
 		add(a, "Route", "GatewayType", gateways[kind.key])
 	case "event":
@@ -91,7 +100,7 @@ func (b *builder) work(a *etree.Element, kind option, o *options, binding *model
 		add(a, "Route", "GatewayType", "Complex")
 		binding.Quorum = parsed(&options{kind}, "quorum", strconv.Atoi, 0)
 	case "start":
-		triggers(add(a, "Event/StartEvent"), "Trigger", "CATCH", o)
+		triggers(add(a, "Event/StartEvent", "Interrupting", strconv.FormatBool(!o.flag("noninterrupting"))), "Trigger", "CATCH", o)
 	case "end":
 		triggers(add(a, "Event/EndEvent"), "Result", "THROW", o)
 	case "catch", "throw":

@@ -139,6 +139,8 @@ func (services) ExternalType(_ finding.Pos, location, name string) (*value.Type,
 	return parseType(name), nil
 }
 
+func (services) WithLookups() []*model.Operation { return nil }
+
 func (services) InlineType(finding.Pos, []byte) (*value.Type, error) {
 	return nil, errNoSchemas
 }

@@ -43,6 +43,8 @@
 //	ID: human [performer=clerk]
 //	ID: subflow PROCESS [async] [args[x, y]] [in[EXPR]] [out[x = reply.x]]
 //	ID: block {                 or `transaction {`, with options before the brace; a line with } closes it
+//	ID: handler {               an event sub-process; its start event may be noninterrupting
+//	ID: block adhoc=Sequential|Parallel [complete[CONDITION]] {
 //	ID: xor | and | or | event  gateways, each both join and split
 //	ID: quorum=2                a complex join
 //	ID: send NAME [in[EXPR]] [key[EXPR]]

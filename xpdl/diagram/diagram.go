@@ -18,7 +18,7 @@ type Options struct {
 
 // SVG draws the process, and below it each activity set in a panel of its own. The result has no script and refers to nothing outside it.
 func SVG(p *xpdl.Process, options Options) []byte {
-	panels := []*panel{newPanel(&p.Element, &p.Flow, poolOf(p), options)}
+	panels := []*panel{newPanel(&p.Element, &p.Flow, poolOf(p), p.Package.MessageFlows, options)}
 	blocks := map[*xpdl.ActivitySet]string{}
 	for _, flow := range p.Flows() {
 		for _, a := range flow.Activities {
@@ -26,7 +26,7 @@ func SVG(p *xpdl.Process, options Options) []byte {
 		}
 	}
 	for _, set := range p.Sets {
-		inner := newPanel(&set.Element, &set.Flow, nil, options)
+		inner := newPanel(&set.Element, &set.Flow, nil, p.Package.MessageFlows, options)
 		if set.Name == "" && blocks[set] != "" {
 			inner.title = blocks[set]
 		}
@@ -80,7 +80,7 @@ type band struct {
 	vertical        bool
 }
 
-func newPanel(owner *xpdl.Element, flow *xpdl.Flow, pool *xpdl.Pool, options Options) *panel {
+func newPanel(owner *xpdl.Element, flow *xpdl.Flow, pool *xpdl.Pool, messages []*xpdl.MessageFlow, options Options) *panel {
 	p := &panel{id: owner.ID, title: owner.Label(), shapeOf: map[*xpdl.Activity]*shape{}}
 	if owner.Name == "" && pool != nil && pool.Name != "" {
 		p.title = pool.Name
@@ -101,6 +101,7 @@ func newPanel(owner *xpdl.Element, flow *xpdl.Flow, pool *xpdl.Pool, options Opt
 		space.add(obstacle{rect: b.header()})
 	}
 	p.addImpliedEvents(flow, space)
+	p.addMessages(messages, space)
 	p.route(space)
 	p.placeLabels(space)
 	return p
@@ -198,32 +199,67 @@ func (s *shape) outward() point {
 	return south
 }
 
+// addBeside puts an implied event on the first side of s that has room. It returns nil if none has.
+func (p *panel) addBeside(s *shape, kind xpdl.Kind, space *space, sides ...point) *shape {
+	for _, side := range sides {
+		at := around(s.port(side).plus(side.times(40)), guestSize, guestSize)
+		if space.cost(at.grown(8), nil) == 0 {
+			event := impliedEvent(s.Activity, kind)
+			event.rect, p.extras = at, append(p.extras, event)
+			space.addShape(event)
+			return event
+		}
+	}
+	return nil
+}
+
 // addImpliedEvents shows where a flow without start and end events begins and ends, wherever there is room.
 func (p *panel) addImpliedEvents(flow *xpdl.Flow, space *space) {
-	add := func(s *shape, kind xpdl.Kind, sides ...point) *shape {
-		for _, side := range sides {
-			at := around(s.port(side).plus(side.times(40)), guestSize, guestSize)
-			if space.cost(at.grown(8), nil) == 0 {
-				event := impliedEvent(s.Activity, kind)
-				event.rect, p.extras = at, append(p.extras, event)
-				space.addShape(event)
-				return event
-			}
-		}
-		return nil
-	}
 	for _, a := range flow.Starts {
 		if s := p.shapeOf[a]; a.Kind != xpdl.StartEvent {
-			if start := add(s, xpdl.StartEvent, west, north, south, east); start != nil {
+			if start := p.addBeside(s, xpdl.StartEvent, space, west, north, south, east); start != nil {
 				p.edges = append(p.edges, &edge{from: start, to: s})
 			}
 		}
 	}
 	for _, s := range p.shapes {
 		if s.Ends && s.Kind != xpdl.EndEvent {
-			if end := add(s, xpdl.EndEvent, east, south, north, west); end != nil {
+			if end := p.addBeside(s, xpdl.EndEvent, space, east, south, north, west); end != nil {
 				p.edges = append(p.edges, &edge{from: s, to: end})
 			}
 		}
 	}
+}
+
+// addMessages shows each end of a message flow as an envelope that names the other party, wherever there is room.
+func (p *panel) addMessages(flows []*xpdl.MessageFlow, space *space) {
+	add := func(own, other xpdl.Endpoint, sent bool, preposition string) {
+		s := p.shapeOf[own.Activity]
+		if s == nil {
+			return
+		}
+		if envelope := p.addBeside(s, xpdl.IntermediateEvent, space, north, south); envelope != nil {
+			envelope.Name = preposition + partyAt(other)
+			envelope.Event = &xpdl.Event{Throw: sent, Interrupting: true, Triggers: []*xpdl.Trigger{{Kind: xpdl.MessageTrigger}}}
+			e := &edge{from: envelope, to: s, association: true}
+			if sent {
+				e.from, e.to = s, envelope
+			}
+			p.edges = append(p.edges, e)
+		}
+	}
+	for _, f := range flows {
+		add(f.Source, f.Target, true, "to ")
+		add(f.Target, f.Source, false, "from ")
+	}
+}
+
+func partyAt(end xpdl.Endpoint) string {
+	switch {
+	case end.Pool != nil && end.Pool.Name != "":
+		return end.Pool.Name
+	case end.Process != nil:
+		return end.Process.Label()
+	}
+	return end.ID
 }

@@ -28,7 +28,7 @@ func process(t testing.TB, inPackage, activities, transitions string) *xpdl.Proc
 }
 
 func mainPanel(p *xpdl.Process, options Options) *panel {
-	return newPanel(&p.Element, &p.Flow, poolOf(p), options)
+	return newPanel(&p.Element, &p.Flow, poolOf(p), p.Package.MessageFlows, options)
 }
 
 // classes parses a drawing, and returns the class of each group by its data-id.
@@ -204,5 +204,14 @@ func BenchmarkSVG(b *testing.B) {
 				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*n), "ns/activity")
 			})
 		}
+	}
+}
+
+func TestMessageFlowsNameTheOtherParty(t *testing.T) {
+	p := process(t, `<Pools><Pool Id="bank" Name="Bank"/></Pools><MessageFlows><MessageFlow Id="1" Source="a" Target="bank"/>`+
+		`<MessageFlow Id="2" Source="bank" Target="b"/></MessageFlows>`, `<Activity Id="a"/><Activity Id="b"/>`, `<Transition Id="t" From="a" To="b"/>`)
+	checkDrawing(t, p, Options{})
+	if svg := string(SVG(p, Options{})); !strings.Contains(svg, ">to Bank<") || !strings.Contains(svg, ">from Bank<") {
+		t.Errorf("the drawing does not name the bank at both ends:\n%s", svg)
 	}
 }
