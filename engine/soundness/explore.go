@@ -11,6 +11,7 @@ import (
 // The bounds of one exploration.
 const (
 	maxWork   = 3_000_000 // tokens and vertices looked at
+	maxProbe  = 1_000_000 // more, once that is spent
 	maxTokens = 8         // on one arc
 )
 
@@ -18,6 +19,7 @@ const (
 type state struct {
 	marking  marking
 	parent   int
+	length   int // of that way, in vertices before reduction
 	fired    *vertex
 	taken    []*arc
 	next     []int
@@ -54,8 +56,27 @@ func explore(n *net, start marking, reduced bool) *space {
 	}
 	if s.work > maxWork {
 		s.gaveUp = fmt.Sprintf("the search stopped at %d states", len(s.states))
+		s.probe()
 	}
 	return s
+}
+
+// probe follows one run onward from each of the first states, to find a deadlock that lies too deep for a broad search.
+func (s *space) probe() {
+	seen := map[int]bool{}
+	for first := 0; first < len(s.states) && s.work <= maxWork+maxProbe; first++ {
+		for i := first; !seen[i] && s.work <= maxWork+maxProbe; i = s.states[i].next[0] {
+			at := s.states[i]
+			if seen[i] = true; at.next == nil {
+				s.expand(i)
+			}
+			if s.stuckAt(at) != nil {
+				return
+			} else if at.next == nil {
+				break
+			}
+		}
+	}
 }
 
 // rankIndependent finds the vertices whose firing neither disables another nor puts one off for ever.
@@ -105,6 +126,8 @@ func (s *space) add(next *state) int {
 	i, known := s.index[key]
 	if !known {
 		i, s.index[key], s.states = len(s.states), len(s.states), append(s.states, next)
+	} else if old := s.states[i]; next.length < old.length {
+		old.parent, old.length, old.fired, old.taken = next.parent, next.length, next.fired, next.taken
 	}
 	return i
 }
@@ -153,10 +176,12 @@ func (s *space) expand(i int) {
 			firings = [][]*arc{nil}
 		}
 		for _, arcs := range firings {
+			next := &state{marking: move.rest.plus(arcs), parent: i, length: from.length + 1, fired: v, taken: arcs}
 			for _, a := range arcs {
 				s.marked[a] = true
+				next.length += len(a.trail)
 			}
-			from.next = append(from.next, s.add(&state{marking: move.rest.plus(arcs), parent: i, fired: v, taken: arcs}))
+			from.next = append(from.next, s.add(next))
 		}
 	}
 }

@@ -92,8 +92,14 @@ func (b *builder) work(node *model.Node) {
 	start, work, split := b.starts[node], b.vertex(node), b.vertex(node)
 	begin, done := only(b.connect(start, work)), b.connect(work, split)
 	work.outcomes = []outcome{only(done)}
-	if node.Loop != nil && node.Loop.FlowEach {
+	switch loop := node.Loop; {
+	case loop == nil:
+	case loop.FlowEach:
 		work.outcomes = append(work.outcomes, only(done, done))
+	case loop.While != nil && loop.Maximum <= 0:
+		if holds, known := constant(loop.While); holds && known {
+			work.outcomes = []outcome{only(b.connect(work, work))}
+		}
 	}
 	handle := func(handler *vertex, interrupts, forks bool) {
 		if interrupts {

@@ -6,7 +6,7 @@ import (
 	"castile/engine/model"
 )
 
-// reduce removes sequences, and branches that one split opens and a matching join closes, until none is left.
+// reduce removes sequences, loops, and branches that one split opens and a matching join closes, until none is left.
 func (n *net) reduce() {
 	for changed := true; changed; {
 		changed = false
@@ -15,21 +15,29 @@ func (n *net) reduce() {
 		}
 		for _, v := range n.vertices {
 			changed = v.fuseBranches() || changed
+			changed = v.cutLoop() || v.absorb() || changed
 		}
 		n.vertices = slices.DeleteFunc(n.vertices, func(v *vertex) bool { return len(v.in)+len(v.out) == 0 })
 	}
 }
+
+func (o outcome) marksOne() bool {
+	return len(o.always)+len(o.optional) == 1 && (len(o.always) == 1 || o.nonEmpty)
+}
+
+func (o outcome) has(a *arc) bool {
+	return slices.Contains(o.always, a) || slices.Contains(o.optional, a)
+}
+
+// handsOn reports whether v does nothing but mark its one arc.
+func (v *vertex) handsOn() bool { return len(v.out) == 1 && v.chooses() }
 
 // bypass removes a vertex that only hands its token on.
 func (v *vertex) bypass() bool {
 	if len(v.in) == 0 {
 		return v.detach()
 	}
-	handsOn := func(o outcome) bool {
-		return len(o.always)+len(o.optional) == 1 && (len(o.always) == 1 || o.nonEmpty)
-	}
-	if v.node == nil || v.cancels || len(v.in) != 1 || len(v.out) != 1 || len(v.outcomes) == 0 || v.out[0].to == v ||
-		slices.ContainsFunc(v.outcomes, func(o outcome) bool { return !handsOn(o) }) {
+	if len(v.in) != 1 || !v.handsOn() || v.out[0].to == v {
 		return false
 	}
 	in, out := v.in[0], v.out[0]
@@ -53,6 +61,51 @@ func (v *vertex) detach() bool {
 
 func without(arcs []*arc, a *arc) []*arc {
 	return slices.DeleteFunc(slices.Clone(arcs), func(b *arc) bool { return a == b })
+}
+
+// cutLoop removes the way back from a choice to the merge just before it, if the choice has another way.
+func (v *vertex) cutLoop() bool {
+	if len(v.in) != 1 || v.cancels {
+		return false
+	}
+	body, merge := v.in[0], v.in[0].from
+	i := slices.IndexFunc(v.out, func(a *arc) bool { return a.to == merge })
+	if i < 0 || merge.join != model.Merge || !merge.handsOn() {
+		return false
+	}
+	back := v.out[i]
+	onward := slices.DeleteFunc(slices.Clone(v.outcomes), func(o outcome) bool { return o.marksOne() && o.has(back) })
+	if len(onward) == 0 || len(onward) == len(v.outcomes) || slices.ContainsFunc(onward, func(o outcome) bool { return o.has(back) }) {
+		return false
+	}
+	v.outcomes, v.out, merge.in = onward, without(v.out, back), without(merge.in, back)
+	body.covers = append(body.covers, back.covers...)
+	return true
+}
+
+// chooses reports whether v does nothing but mark one of its arcs.
+func (v *vertex) chooses() bool {
+	return v.node != nil && !v.cancels && len(v.outcomes) > 0 && !slices.ContainsFunc(v.outcomes, func(o outcome) bool { return !o.marksOne() })
+}
+
+// absorb gives v's exits to the choice just before it, so that branches which meet later can be fused.
+func (v *vertex) absorb() bool {
+	const most = 8 // exits, since each gets a copy of the trail
+	if len(v.in) != 1 {
+		return false
+	}
+	in, before := v.in[0], v.in[0].from
+	taken := func(o outcome) bool { return o.has(in) }
+	if before == v || before.handsOn() || len(before.out)+len(v.out) > most || !v.chooses() || !before.chooses() || !slices.ContainsFunc(before.outcomes, taken) {
+		return false
+	}
+	for _, a := range v.out {
+		a.from = before
+		a.trail, a.covers = slices.Concat(in.trail, []*model.Node{v.node}, a.trail), slices.Concat(in.covers, []*model.Node{v.node}, a.covers)
+	}
+	before.out, before.outcomes = append(without(before.out, in), v.out...), append(slices.DeleteFunc(before.outcomes, taken), v.outcomes...)
+	v.in, v.out = nil, nil
+	return true
 }
 
 // fuseBranches makes one arc of those that run side by side from v to one join.

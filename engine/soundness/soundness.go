@@ -66,23 +66,24 @@ func (s *space) report(findings *finding.List, p *model.Process, g *model.Graph)
 		blamed[v.node] = true
 		return !seen
 	}
-	for i, state := range s.states {
+	nearestFirst := slices.SortedStableFunc(slices.Values(s.states), func(a, b *state) int { return a.length - b.length })
+	for _, state := range nearestFirst {
 		if v := s.stuckAt(state); v != nil && fresh(v) {
 			findings.Add(finding.Error, "deadlock", at(v.node), "%q %s, after %s; %s",
-				v.node.Label(), s.lack(v, state.marking), s.path(i), remedy(v))
+				v.node.Label(), s.lack(v, state.marking), s.path(state), remedy(v))
 		}
 	}
 	if i := s.endless(); i >= 0 {
 		v := s.enabled(s.states[i].marking)[0].vertex
 		findings.Add(finding.Error, "no-exit", at(v.node), "%q is in a loop that can never be left, after %s; add a way out of the loop",
-			v.node.Label(), s.path(i))
+			v.node.Label(), s.path(s.states[i]))
 	}
 	stuck := len(blamed) > 0
-	for i, state := range s.states {
+	for _, state := range nearestFirst {
 		if v := s.crowded(state.marking); v != nil && fresh(v) {
 			findings.Add(finding.Warning, "multi-merge", at(v.node),
 				"%q runs once for each branch that reaches it, after %s; if once is meant, make it a parallel or inclusive join",
-				v.node.Label(), s.path(i))
+				v.node.Label(), s.path(state))
 		}
 	}
 	if s.gaveUp != "" {
@@ -130,11 +131,13 @@ func (s *space) lack(v *vertex, m marking) string {
 	return "waits for ever for " + labels(missing, " and ")
 }
 
+// maxReadableID is the longest id that a person may have typed.
+const maxReadableID = 16
+
 // path names the steps that lead to a state, each once.
-func (s *space) path(i int) string {
+func (s *space) path(state *state) string {
 	var nodes []*model.Node
-	for ; i > 0; i = s.states[i].parent {
-		state := s.states[i]
+	for ; state.fired != nil; state = s.states[state.parent] {
 		for _, a := range slices.Backward(state.taken) {
 			for _, node := range slices.Backward(a.trail) {
 				nodes = append(nodes, node)
@@ -143,6 +146,10 @@ func (s *space) path(i int) string {
 		nodes = append(nodes, state.fired.node)
 	}
 	slices.Reverse(nodes)
+	// A generated id says nothing among the modeller's names.
+	if slices.ContainsFunc(nodes, func(n *model.Node) bool { return n != nil && n.Name != "" && !n.Hidden }) {
+		nodes = slices.DeleteFunc(nodes, func(n *model.Node) bool { return n != nil && n.Name == "" && len(n.ID) > maxReadableID })
+	}
 	return labels(nodes, " -> ")
 }
 

@@ -52,6 +52,7 @@ func TestVerdicts(t *testing.T) {
 		{"several ends", "s: and | s -> a, b", "true"},
 		{"loop", "g: xor | s -> a -> g | g -[x > 1]-> a | g -otherwise-> e", "true"},
 		{"endless loop", "s -> a -> b -> a", "false no-exit@a"},
+		{"standard loop that always repeats", "a: task while[true] | s -> a", "false no-exit@a"},
 		{"terminate ends a loop", "s: and | e: end terminate | s -> a, e | a -> b -> a", "true"},
 		{"constant", "s: xor | s -[1 > 2]-> a | s -otherwise-> b", "false dead-step@a"},
 		{"quorum", "s: and | j: quorum=2 | s -> a, b, c -> j -> e", "true"},
@@ -77,6 +78,30 @@ func TestDeadlockNamesItsPath(t *testing.T) {
 	}
 }
 
+func TestThePathIsShortestInActivities(t *testing.T) {
+	r := Check(process(t, `s: xor | j: and | s -[x > 1]-> a -> b -> c -> j | s -otherwise-> d -> j`))
+	if want := `"j" waits for ever for c, after s -> d;`; !strings.HasPrefix(r.Findings[0].Message, want) {
+		t.Errorf("got %q, want %q", r.Findings[0].Message, want)
+	}
+}
+
+// looping has 100 branches, each with a choice within a loop, and an exception path to handler.
+func looping(kind, handler string) string {
+	const branch = "g#: xor | l#: xor | s -[x > 0]-> m# -> g# | g# -[x > 1]-> a# -> l# | g# -otherwise-> l# | l# -[x > 2]-> r# -> m# | l# -otherwise-> j"
+	lines := []string{"s: " + kind, "j: " + kind}
+	for i := range 100 {
+		lines = append(lines, strings.ReplaceAll(branch+" | a# -!-> "+handler, "#", fmt.Sprint(i)))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func TestADeadlockBeyondTheBoundIsFoundByProbing(t *testing.T) {
+	r := Check(process(t, strings.ReplaceAll(looping("and", "lost#"), "-[x > 0]->", "->")))
+	if got, want := summary(r), "false deadlock@j undecided@main"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func wide(kind, arrow string, width, length int) string {
 	lines := []string{"s: " + kind, "j: " + kind}
 	for i := range width {
@@ -91,6 +116,7 @@ func wide(kind, arrow string, width, length int) string {
 
 var large = map[string]string{
 	"parallel": wide("and", "->", 100, 20), "inclusive": wide("or", "-[x > 1]->", 100, 1), "sequence": wide("and", "->", 1, 2000),
+	"loops": looping("or", "r#"),
 }
 
 func TestStructuredProcessesReduceToAFewStates(t *testing.T) {
