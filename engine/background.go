@@ -71,7 +71,7 @@ func (e *Engine) keep(a *alarm, doing string, job func(context.Context) (time.Ti
 	for a.ringBy(time.Now()); a.wait(e.accepting); {
 		next, err := job(e.accepting)
 		if err != nil {
-			e.pauseAfter(doing, err)
+			e.pauseAfter(e.accepting, doing, err)
 			next = time.Now()
 		}
 		if !next.IsZero() {
@@ -80,10 +80,10 @@ func (e *Engine) keep(a *alarm, doing string, job func(context.Context) (time.Ti
 	}
 }
 
-func (e *Engine) pauseAfter(doing string, err error) {
-	if e.accepting.Err() == nil {
+func (e *Engine) pauseAfter(ctx context.Context, doing string, err error) {
+	if ctx.Err() == nil {
 		e.Log.Error(doing+" failed; trying again", "error", err)
-		sleep(e.accepting, errorPause)
+		sleep(ctx, errorPause)
 	}
 }
 
@@ -115,5 +115,21 @@ func sleep(ctx context.Context, d time.Duration) bool {
 		return true
 	case <-ctx.Done():
 		return false
+	}
+}
+
+// whenever runs a job now and after either signal, each time until it reports that there is no more to do.
+func (e *Engine) whenever(ctx context.Context, first, second <-chan struct{}, doing string, job func(context.Context) (more bool, err error)) {
+	for ctx.Err() == nil {
+		more, err := job(ctx)
+		if err != nil {
+			e.pauseAfter(ctx, doing, err)
+		} else if !more {
+			select {
+			case <-first:
+			case <-second:
+			case <-ctx.Done():
+			}
+		}
 	}
 }

@@ -30,10 +30,22 @@ type attempt struct {
 
 func (a *attempt) key() attemptKey { return attemptKey{a.call.ID, a.call.Attempt} }
 
+func (a *attempt) hold(slot task.Slot) {
+	if a.slot = slot; slot != nil {
+		a.r.tenure.sending.Add(1)
+	}
+}
+
+// spent follows the slot's Send or Release.
+func (a *attempt) spent() {
+	a.slot = nil
+	a.r.tenure.sending.Add(-1)
+}
+
 func (a *attempt) giveUp() {
 	if a.slot != nil {
 		a.slot.Release()
-		a.slot = nil
+		a.spent()
 	}
 }
 
@@ -81,7 +93,7 @@ func (t *turn) arrangeAttempt(call *task.Call) {
 	t.residents.pin(r)
 	t.attempts = append(t.attempts, a)
 	if r.tenure.open.Err() == nil {
-		a.slot = t.Tasks.TryReserve(call)
+		a.hold(t.Tasks.TryReserve(call))
 	}
 	if a.slot == nil || t.apply(t.markSending(a, t.at)) != nil {
 		a.giveUp()
@@ -99,6 +111,7 @@ func (e *Engine) pursue(a *attempt) {
 		began := time.Now()
 		// A call that has been marked is always seen through: cancelling it is what would leave it in doubt.
 		outcome := a.slot.Send(context.Background(), a.sendBy)
+		a.spent()
 		e.metrics.called(a.call, outcome.Kind, time.Since(began))
 		next := e.settle(a, outcome)
 		e.endAttempt(a)
@@ -109,10 +122,11 @@ func (e *Engine) pursue(a *attempt) {
 // awaitSlot reports whether the attempt got a slot and is durably marked as sending.
 func (e *Engine) awaitSlot(a *attempt) bool {
 	defer a.withdraw()
-	var err error
-	if a.slot, err = e.Tasks.Reserve(a.queued, a.call); err != nil {
+	slot, err := e.Tasks.Reserve(a.queued, a.call)
+	if err != nil {
 		return false
 	}
+	a.hold(slot)
 	if err = a.queued.Err(); err == nil {
 		e.residents.pin(a.r)
 		err = (&turn{Engine: e, r: a.r}).run(context.Background(), e.markSending(a, time.Now()))
@@ -157,7 +171,7 @@ func (e *Engine) recoverCalls(in store.Partitions) {
 			err = each(ids, func(id string) error { return e.tolerate(id, e.command(e.accepting, id, nil, nil)) })
 		}
 		if err != nil {
-			e.pauseAfter("recovering calls", err)
+			e.pauseAfter(e.accepting, "recovering calls", err)
 			continue
 		}
 		after = ids[len(ids)-1]

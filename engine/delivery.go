@@ -19,56 +19,6 @@ import (
 
 const deliveryPage = 256
 
-// sortPost brings messages and waits together. Only the leading engine consumes messages, and it works on an address
-// in one goroutine at a time, so each message is delivered once, and those of one address in order.
-func (e *Engine) sortPost(ctx context.Context) (more bool, err error) {
-	addresses, all := e.post.take()
-	if len(addresses) == 0 && !all {
-		return false, nil
-	}
-	err = e.asLeader(func(ctx context.Context) error {
-		if all {
-			if err := e.findPending(ctx); err != nil {
-				e.post.rescan()
-				return err
-			}
-		}
-		return each(addresses, func(address store.Address) error {
-			more, err := e.deliverAt(ctx, address)
-			if more {
-				e.post.check(address)
-			}
-			return err
-		})
-	})
-	if isElsewhere(err) {
-		if err = nil; len(addresses) > 0 {
-			err = e.forward(ctx, leadPartition, &request{Sort: addresses})
-		}
-	}
-	if err != nil {
-		e.post.check(addresses...)
-	}
-	return true, err
-}
-
-// findPending first lets the deliveries that an earlier leader forwarded arrive, or it would make them again.
-func (e *Engine) findPending(ctx context.Context) error {
-	for {
-		underWay, err := e.Store.HasConsumingForward(ctx)
-		if err != nil {
-			return err
-		}
-		if !underWay {
-			break
-		}
-		sleep(ctx, lastPoll)
-	}
-	pending, err := e.Store.PendingAddresses(ctx)
-	e.post.check(pending...)
-	return err
-}
-
 // deliverAt reports whether the address is worth another look.
 func (e *Engine) deliverAt(ctx context.Context, address store.Address) (more bool, err error) {
 	limit := 1
@@ -216,6 +166,6 @@ func (e *Engine) setAsideIfRejected(m store.Message, err error) error {
 	if _, rejected := errors.AsType[*step.Rejection](err); !rejected {
 		return err
 	}
-	e.Log.Error("a message cannot start its process; it stays in the messages table", "message", m.ID, "name", m.Name, "error", err)
+	e.Log.Error("a message cannot start its process; castile messages lists it", "message", m.ID, "name", m.Name, "error", err)
 	return e.committer.Submit(func(batch *store.Batch) { batch.SetMessageAside(m.ID) }).Wait()
 }

@@ -26,6 +26,8 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrUnavailable means that nothing was done, and that the same request may succeed later.
 	ErrUnavailable = errors.New("the server cannot take work now")
+	// ErrUnconfirmed means that the request may or may not have taken effect. Repeating it is safe if it has a key.
+	ErrUnconfirmed = errors.New("the request may or may not have taken effect")
 )
 
 // A Catalog knows what has been deployed.
@@ -83,8 +85,9 @@ type Engine struct {
 	accepting context.Context
 	stop      context.CancelFunc
 	loops     sync.WaitGroup
-	// endLeases stops renewing the leases, which outlast accepting.
-	endLeases func()
+	// running ends with Close. The leases, and other engines' requests, outlast accepting.
+	running context.Context
+	end     context.CancelFunc
 }
 
 // New starts an engine, which takes up whatever its store's last one left unfinished.
@@ -95,16 +98,17 @@ func New(config Config) *Engine {
 	config.Lease = cmp.Or(config.Lease, 10*time.Second)
 	e := &Engine{Config: config, post: newPost(), timers: newAlarm(), schedules: newAlarm()}
 	e.residents.init()
-	e.accepting, e.stop = context.WithCancel(context.Background())
+	e.running, e.end = context.WithCancel(context.Background())
+	e.accepting, e.stop = context.WithCancel(e.running)
 	e.metrics = newMetrics(e)
 	e.committer = store.NewCommitter(config.Store, config.Log, func(took time.Duration) { e.metrics.commitSeconds.Observe(took.Seconds()) })
 
 	e.forwarding.taken = make(chan struct{}, 1)
 	e.lease()
 	forwards, answers := e.Store.Watch(forwardTopic), e.Store.Watch(answerTopic)
-	e.loops.Go(func() { e.whenever(forwards, e.forwarding.taken, "serving other engines", e.serveForwards) })
-	e.loops.Go(func() { e.whenever(answers, nil, "reading other engines' answers", e.collectAnswers) })
-	e.loops.Go(func() { e.whenever(e.post.arrived, nil, "delivering messages", e.sortPost) })
+	go e.whenever(e.running, forwards, e.forwarding.taken, "serving other engines", e.serveForwards)
+	e.loops.Go(func() { e.whenever(e.accepting, answers, nil, "reading other engines' answers", e.collectAnswers) })
+	e.loops.Go(func() { e.whenever(e.accepting, e.post.arrived, nil, "delivering messages", e.sortPost) })
 	e.loops.Go(func() { e.keep(e.timers, "firing timers", e.wakeDue) })
 	if !config.IgnoreSchedules {
 		e.loops.Go(func() { e.keep(e.schedules, "starting scheduled processes", e.startScheduled) })
@@ -120,6 +124,7 @@ func (e *Engine) Redeployed() { e.schedules.ringBy(time.Now()) }
 func (e *Engine) Drain(ctx context.Context) error {
 	e.stop()
 	e.residents.closeAll()
+	go e.Store.Announce(e.running, leaseTopic)
 	drained := make(chan struct{})
 	go func() {
 		e.loops.Wait()
@@ -136,7 +141,7 @@ func (e *Engine) Drain(ctx context.Context) error {
 
 // Close follows Drain, once nothing else uses the Committer. It hands the engine's partitions to the others.
 func (e *Engine) Close() {
-	e.endLeases()
+	e.end()
 	reachable := e.committer.Health() == nil
 	e.committer.Close()
 	if e.Store.Shared() && reachable && e.Store.Leave(context.Background()) == nil {
@@ -155,6 +160,10 @@ func (e *Engine) Health() error {
 	if e.accepting.Err() != nil {
 		return unavailable("it is shutting down")
 	}
+	return e.writable()
+}
+
+func (e *Engine) writable() error {
 	if err := e.committer.Health(); err != nil {
 		return unavailable(err.Error())
 	}

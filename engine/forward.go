@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 
 	"castile/engine/step"
@@ -113,7 +114,13 @@ func (e *Engine) forward(ctx context.Context, partition int, r *request) error {
 	answered := make(chan []byte, 1)
 	e.forwarding.waiting.Store(f.ID, answered)
 	defer e.forwarding.waiting.Delete(f.ID)
-	if err := e.committer.Submit(func(batch *store.Batch) { batch.AddForward(f) }).Wait(); err != nil {
+	commit := e.committer.Submit(func(batch *store.Batch) { batch.AddForward(f) })
+	select {
+	case <-commit.Done():
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	if err := commit.Wait(); err != nil {
 		return err
 	}
 	e.Store.Announce(ctx, forwardTopic)
@@ -121,25 +128,9 @@ func (e *Engine) forward(ctx context.Context, partition int, r *request) error {
 	case encoded := <-answered:
 		return errorOf(encoded)
 	case <-ctx.Done():
-		return ctx.Err()
+		return context.Cause(ctx)
 	case <-e.accepting.Done():
-		return errors.New("this engine stopped before another had answered")
-	}
-}
-
-// whenever runs a job now and after each signal, until it reports that it has found nothing to do.
-func (e *Engine) whenever(first, second <-chan struct{}, doing string, job func(context.Context) (more bool, err error)) {
-	for e.accepting.Err() == nil {
-		more, err := job(e.accepting)
-		if err != nil {
-			e.pauseAfter(doing, err)
-		} else if !more {
-			select {
-			case <-first:
-			case <-second:
-			case <-e.accepting.Done():
-			}
-		}
+		return fmt.Errorf("%w: this engine stopped before another had answered", ErrUnconfirmed)
 	}
 }
 
@@ -161,14 +152,14 @@ func (e *Engine) collectAnswers(ctx context.Context) (more bool, err error) {
 }
 
 func (e *Engine) serveForwards(ctx context.Context) (more bool, err error) {
-	forwards, err := e.Store.Forwards(ctx, e.residents.held(), forwardPage)
+	forwards, err := e.Store.Forwards(ctx, e.residents.served(), forwardPage)
 	if err != nil || len(forwards) == 0 {
 		return false, err
 	}
 	defer e.Store.Announce(context.WithoutCancel(ctx), answerTopic)
 	return len(forwards) == forwardPage, each(forwards, func(f store.Forward) error {
 		answered, err := e.serveForward(context.WithoutCancel(ctx), f)
-		forNextHolder := isElsewhere(err) || errors.Is(err, ErrUnavailable) && ctx.Err() != nil
+		forNextHolder := isElsewhere(err)
 		if answered || forNextHolder {
 			return nil
 		}

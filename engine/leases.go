@@ -20,6 +20,7 @@ const (
 type landlord struct {
 	*Engine
 	seen map[int64]sighting
+	fair time.Time // when it last held no more than its share
 }
 
 type sighting struct {
@@ -29,11 +30,10 @@ type sighting struct {
 
 // lease takes the first partitions before it returns, if it can.
 func (e *Engine) lease() {
-	ctx, cancel := context.WithCancel(context.Background())
-	l := &landlord{Engine: e}
+	ctx := e.running
+	l := &landlord{Engine: e, fair: time.Now()}
 	l.look(ctx)
 	e.Store.Announce(ctx, leaseTopic)
-	e.endLeases = cancel
 	if e.Store.Shared() || e.residents.held() == 0 {
 		go l.run(ctx)
 	}
@@ -79,13 +79,18 @@ func (l *landlord) review(ctx context.Context) error {
 	if len(writers) > 1 {
 		l.committer.Submit(func(*store.Batch) {})
 	}
-	rank := slices.IndexFunc(writers, func(w store.Writer) bool { return w.ID == l.Store.Writer() })
-	quota := (store.PartitionCount + len(writers) - 1 - rank) / len(writers)
-	holds, free := writers[rank].Holds, store.Partitions(1<<store.PartitionCount-1)
+	self := writers[slices.IndexFunc(writers, func(w store.Writer) bool { return w.ID == l.Store.Writer() })]
+	quota, held := quotaOf(self, writers), (self.Holds & store.InstancePartitions).Len()
+	if held <= quota {
+		l.fair = began
+	}
+	opened, idle := l.residents.adjust(l.accepting, self.Holds, quota, began.Sub(l.fair) > l.Lease)
+	free := store.InstancePartitions | store.Only(store.Lead)
 	for _, w := range writers {
 		free &^= w.Holds
 	}
-	opened, idle := l.residents.adjust(l.accepting, holds, quota)
+	wanted := (free & store.InstancePartitions).Lowest(quota-held) | free&store.Only(store.Lead)
+	draining := l.accepting.Err() != nil
 	l.takeUp(opened)
 	l.metrics.engines.Set(float64(len(writers)))
 
@@ -97,10 +102,12 @@ func (l *landlord) review(ctx context.Context) error {
 	case silent != nil:
 		l.Log.Warn("another engine has stopped; taking over its instances", "partitions", silent.Holds.Len())
 		err = l.Store.Evict(ctx, *silent)
+	case draining && !self.Leaving:
+		err = l.Store.GiveNotice(ctx)
 	case idle != 0:
 		err = l.Store.Release(ctx, idle)
-	case free != 0 && holds.Len() < quota && l.accepting.Err() == nil:
-		err = l.Store.Claim(ctx, free.Lowest(quota-holds.Len()))
+	case wanted != 0 && !draining:
+		err = l.Store.Claim(ctx, wanted)
 	default:
 		return nil
 	}
@@ -109,6 +116,16 @@ func (l *landlord) review(ctx context.Context) error {
 	}
 	l.Store.Announce(ctx, leaseTopic)
 	return l.review(ctx)
+}
+
+// quotaOf shares the instances' partitions among the writers that are staying.
+func quotaOf(self store.Writer, writers []store.Writer) int {
+	staying := slices.DeleteFunc(slices.Clone(writers), func(w store.Writer) bool { return w.Leaving })
+	rank := slices.Index(staying, self)
+	if rank < 0 {
+		return 0
+	}
+	return (store.PartitionCount + len(staying) - 1 - rank) / len(staying)
 }
 
 // survey returns an engine that has been silent for a whole lease, if any, and whether one has gone since the last survey.
@@ -137,7 +154,7 @@ func (e *Engine) takeUp(opened store.Partitions) {
 	go e.recoverCalls(opened)
 	e.timers.ringBy(time.Now())
 	nudge(e.forwarding.taken)
-	if opened.Has(leadPartition) {
+	if opened.Has(store.Lead) {
 		e.post.rescan()
 		e.schedules.ringBy(time.Now())
 	}

@@ -35,7 +35,7 @@ func (r *rig) awaitShares(want ...int) {
 	defer observer.Close()
 	r.eventually("the partitions to be shared out", func() bool {
 		var shares string
-		r.check(observer.QueryRow(`SELECT string_agg(n::text, ' ') FROM (SELECT count(owner) n FROM partitions GROUP BY owner) s`).Scan(&shares))
+		r.check(observer.QueryRow(`SELECT string_agg(n::text, ' ') FROM (SELECT count(owner) n FROM partitions WHERE part < 32 GROUP BY owner) s`).Scan(&shares))
 		return "["+shares+"]" == fmt.Sprint(want)
 	})
 }
@@ -107,4 +107,54 @@ func TestPartitionsMoveUnderLoadWithNoCallInDoubt(t *testing.T) {
 		b.expect(instance, `completed {"n":20}`)
 	}
 	a.equal(len(a.erp.calls()), 2*len(instances))
+}
+
+func TestASlowCallHoldsUpNoRequestWhileItsEngineDrains(t *testing.T) {
+	a, b := pair(t, `
+		process slow
+		  a: call erp.Write
+		process listener
+		  in order: string
+		  hear: receive Paid key[order]`)
+	release := a.erp.hold()
+	var slow []*engine.Instance
+	for range 40 {
+		slow = append(slow, a.start("slow", `{}`))
+	}
+	a.eventually("the calls", func() bool { return len(a.erp.calls()) == len(slow) })
+	drained := make(chan error)
+	go func() { drained <- a.Drain(t.Context()) }()
+	a.eventually("the lead to move", b.Leads)
+
+	for n := range 40 {
+		key := fmt.Sprint(n)
+		instance, err := b.Start(t.Context(), engine.Request{Process: "listener", Input: object(`{"order": "` + key + `"}`), Key: key})
+		b.check(err)
+		b.pay(value.String(key), "", `{}`)
+		b.expect(instance, `completed {}`)
+	}
+	release()
+	a.check(<-drained)
+	for _, instance := range slow {
+		b.expect(instance, `completed {}`)
+	}
+}
+
+func TestAMessageStartsOnceThoughTheLeadMovesBeforeItsCommit(t *testing.T) {
+	a, b := pair(t, `
+		begin: start message=Paid
+		begin -> done`)
+	db, err := sql.Open("postgres", a.url)
+	a.check(err)
+	defer db.Close()
+	_, err = db.Exec(`CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(1); RETURN NEW; END';
+		CREATE TRIGGER dawdle BEFORE INSERT ON instances FOR EACH ROW EXECUTE FUNCTION dawdle()`)
+	a.check(err)
+	a.pay(nil, "", `{}`)
+	a.eventually("the slow commit", func() bool {
+		return db.QueryRow(`SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = current_database()`).Scan() == nil
+	})
+	a.restart()
+	b.eventually("the message", func() bool { return b.Leads() && b.Quiet() })
+	b.equal(b.count("", ""), 1)
 }

@@ -36,7 +36,7 @@ func newMetrics(e *Engine) *metrics {
 			return float64(count)
 		})
 	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "castile_partitions", Help: "Partitions of the instances that this engine holds."},
-		func() float64 { return float64(e.residents.held().Len()) })
+		func() float64 { return float64((e.residents.held() & store.InstancePartitions).Len()) })
 	buckets := prometheus.ExponentialBuckets(0.001, 3, 11)
 	return &metrics{
 		started:   counter("castile_instances_started_total", "Instances started.", "process"),

@@ -147,11 +147,13 @@ func (e *Engine) operate(ctx context.Context, asked *request) (*Instance, error)
 	if err := cmp.Or(ctx.Err(), e.Health()); err != nil {
 		return nil, err
 	}
+	ctx, cancel := bounded(ctx)
+	defer cancel()
 	if r, err := e.residents.acquire(asked.Instance); err == nil {
 		return (&turn{Engine: e, r: r}).runAndDescribe(ctx, asked.command())
 	}
 	if err := e.forward(ctx, partitionOf(asked.Instance), asked); err != nil {
 		return nil, err
 	}
-	return e.Instance(ctx, asked.Instance)
+	return afterCommit(e.Instance(ctx, asked.Instance))
 }

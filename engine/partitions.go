@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"hash/fnv"
@@ -8,6 +9,7 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/google/uuid"
 
@@ -16,9 +18,6 @@ import (
 
 // errElsewhere is the error for a partition that this engine does not hold, or is giving up.
 var errElsewhere = unavailable("its work is moving between engines")
-
-// leadPartition makes its holder the engine that sorts the post and starts scheduled processes.
-const leadPartition = 0
 
 // partitionOf reads an instance's partition from the last two digits of its id.
 func partitionOf(id string) int {
@@ -48,13 +47,14 @@ type tenure struct {
 	open      context.Context
 	close     context.CancelFunc
 	residents int
+	sending   atomic.Int32 // attempts that hold a slot
 }
 
 // residents are the instances in memory, and the partitions in which there may be any.
 type residents struct {
 	mu      sync.Mutex
 	byID    map[string]*resident
-	tenures [store.PartitionCount]*tenure
+	tenures [store.Lead + 1]*tenure
 	open    store.Partitions
 	empty   sync.Cond
 }
@@ -65,11 +65,12 @@ func (rs *residents) init() {
 }
 
 // acquire pins an instance's one resident, which may have yet to be loaded.
-func (rs *residents) acquire(id string) (*resident, error) {
+func (rs *residents) acquire(id string) (*resident, error) { return rs.acquireIn(partitionOf(id), id) }
+
+func (rs *residents) acquireIn(partition int, id string) (*resident, error) {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
-	partition := partitionOf(id)
-	if !rs.open.Has(partition) {
+	if !rs.serves(partition) {
 		return nil, errElsewhere
 	}
 	r := rs.byID[id]
@@ -82,9 +83,27 @@ func (rs *residents) acquire(id string) (*resident, error) {
 	return r, nil
 }
 
+// serves is also true of a closed partition that a sent call keeps from moving, which may take minutes.
+// It takes commands meanwhile, and leaves their calls queued for its next holder.
+func (rs *residents) serves(partition int) bool {
+	t := rs.tenures[partition]
+	return rs.open.Has(partition) || t != nil && t.sending.Load() > 0
+}
+
+func (rs *residents) served() (served store.Partitions) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	for partition := range rs.tenures {
+		if rs.serves(partition) {
+			served |= store.Only(partition)
+		}
+	}
+	return served
+}
+
 // acquireNew pins a resident with a new id, in any partition that is open.
 func (rs *residents) acquireNew() (*resident, error) {
-	open, from := uint32(rs.held()), rand.IntN(store.PartitionCount)
+	open, from := uint32(rs.held()&store.InstancePartitions), rand.IntN(store.PartitionCount)
 	next := bits.TrailingZeros32(bits.RotateLeft32(open, -from))
 	return rs.acquire(newIDIn((from + next) % store.PartitionCount))
 }
@@ -128,38 +147,38 @@ func (rs *residents) held() store.Partitions {
 	return rs.open
 }
 
-// adjust follows what the store says this engine holds, keeping at most quota partitions open while ctx lasts.
-// It returns those it has just opened, and those that are closed and empty, so ready to be released.
-func (rs *residents) adjust(ctx context.Context, holds store.Partitions, quota int) (opened, idle store.Partitions) {
+// adjust follows what the store says this engine holds, while ctx lasts. Beyond its quota it closes the partitions that
+// can move at once, and if it is to insist, one that cannot. It returns those it has just opened, and those that are
+// closed and empty, so ready to be released.
+func (rs *residents) adjust(ctx context.Context, holds store.Partitions, quota int, insist bool) (opened, idle store.Partitions) {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
-	if ctx.Err() != nil {
-		quota = 0
-	}
-	var closing store.Partitions
 	for partition, t := range rs.tenures {
-		if t != nil && !rs.open.Has(partition) && holds.Has(partition) {
-			closing |= store.Only(partition)
-		}
-	}
-	before := rs.open
-	rs.open = (holds &^ closing).Lowest(quota)
-	opened = rs.open &^ before
-	for partition, t := range rs.tenures {
-		if opened.Has(partition) {
+		if holds.Has(partition) && t == nil {
 			t = new(tenure)
 			t.open, t.close = context.WithCancel(ctx)
-		} else if t != nil && !rs.open.Has(partition) {
+			rs.tenures[partition], opened = t, opened|store.Only(partition)
+		} else if !holds.Has(partition) && t != nil {
 			t.close()
+			rs.tenures[partition] = nil
 		}
-		if !holds.Has(partition) {
-			t = nil
-		} else if !rs.open.Has(partition) && (t == nil || t.residents == 0) {
+	}
+	if rs.open = (rs.open | opened) & holds; ctx.Err() != nil {
+		rs.open = 0
+	}
+	insist = insist && rs.open == holds
+	for partition, t := range rs.tenures[:store.PartitionCount] {
+		if rs.open.Has(partition) && (rs.open&store.InstancePartitions).Len() > quota && (t.sending.Load() == 0 || insist) {
+			t.close()
+			rs.open, insist = rs.open&^store.Only(partition), false
+		}
+	}
+	for partition, t := range rs.tenures {
+		if t != nil && !rs.open.Has(partition) && t.residents == 0 {
 			idle |= store.Only(partition)
 		}
-		rs.tenures[partition] = t
 	}
-	return opened, idle
+	return opened & rs.open, idle
 }
 
 // closeAll stops every partition from taking more.
@@ -169,22 +188,23 @@ func (rs *residents) closeAll() {
 	rs.open = 0
 }
 
-// asLeader runs a chore that no other engine can be doing, unless this one has been fenced. Its context ends
-// when the lead is to be given up. It returns errElsewhere if another engine leads.
-func (e *Engine) asLeader(chore func(context.Context) error) error {
-	pin, err := e.residents.acquire(newIDIn(leadPartition))
+// asLeader runs a chore that no other engine can be doing, unless this one has been fenced.
+// It returns errElsewhere if another engine leads, or is about to.
+func (e *Engine) asLeader(chore func(*tenure) error) error {
+	pin, err := e.residents.acquireIn(store.Lead, "lead")
 	if err != nil {
 		return err
 	}
 	defer e.residents.release(pin)
-	if err = chore(pin.tenure.open); err != nil && pin.tenure.open.Err() != nil {
-		return errElsewhere
+	if err = chore(pin.tenure); pin.tenure.open.Err() == nil {
+		return err
 	}
-	return err
+	// The chore may have stopped waiting for its writes. The next leader must see them, or it would do them again.
+	return cmp.Or(e.committer.Submit(func(*store.Batch) {}).Wait(), errElsewhere)
 }
 
 // Leads reports whether this is, for now, the one engine that does the chores which need doing only once.
 // During a takeover two may briefly think so, so a chore must bear being done twice.
-func (e *Engine) Leads() bool { return e.residents.held().Has(leadPartition) }
+func (e *Engine) Leads() bool { return e.residents.held().Has(store.Lead) }
 
 func isElsewhere(err error) bool { return errors.Is(err, errElsewhere) }

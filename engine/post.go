@@ -2,9 +2,10 @@ package engine
 
 import (
 	"context"
-	"maps"
+	"crypto/sha256"
+	"fmt"
 	"slices"
-	"sync"
+	"time"
 
 	"castile/engine/model"
 	"castile/engine/step"
@@ -38,9 +39,15 @@ func (e *Engine) Publish(ctx context.Context, m Message) (duplicate bool, err er
 	if !simple && m.Key != nil {
 		return false, &step.Rejection{Cause: step.Invalid, Message: "key: expected a string or a number, found " + value.Describe(m.Key)}
 	}
+	if key == "" && m.Kind == model.MessageTrigger && len(e.startsOn(store.Message{Address: store.Address{Kind: string(m.Kind), Name: m.Name}.Stored()})) == 0 {
+		return false, &step.Rejection{Cause: step.Invalid, Message: "key: is required, since no process starts on " + m.Name +
+			"; give the correlation key, or the instance's id if the step declares none"}
+	}
+	ctx, cancel := bounded(ctx)
+	defer cancel()
 	letter := store.Message{ID: newID(), Address: store.Address{Kind: string(m.Kind), Name: m.Name, Key: key}, Payload: payload(m.Payload)}
 	if m.ID != "" {
-		letter.ID = value.JSON(value.List{value.String(m.By), value.String(m.Kind), value.String(m.Name), value.String(key), value.String(m.ID)})
+		letter.ID = fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q", []string{m.By, string(m.Kind), m.Name, key, m.ID})))
 	}
 	return once(ctx, e, letter.ID, func(ctx context.Context) (bool, error) {
 		if m.ID != "" {
@@ -57,6 +64,39 @@ func (e *Engine) Publish(ctx context.Context, m Message) (duplicate bool, err er
 		e.post.check(letter.Address)
 		return false, err
 	})
+}
+
+// A Kept is a message that has not been delivered.
+type Kept struct {
+	ID         string      `json:"id"`
+	Name       string      `json:"name"`
+	Key        string      `json:"key"`
+	Payload    value.Value `json:"payload,omitzero" required:"false"`
+	ReceivedAt time.Time   `json:"receivedAt"`
+	SetAside   bool        `json:"setAside" doc:"It could not start its process, and will not be tried again"`
+}
+
+// KeptMessages lists the messages that no instance has taken, from after the given id.
+func (e *Engine) KeptMessages(ctx context.Context, after string, limit int) ([]Kept, error) {
+	rows, err := e.Store.KeptMessages(ctx, after, limit)
+	if err != nil {
+		return nil, e.unreadable(ctx, err)
+	}
+	return mapped(rows, func(m store.KeptMessage) Kept {
+		return Kept{ID: m.ID, Name: m.Name, Key: m.Key, Payload: payloadOf(m.Message), ReceivedAt: m.ReceivedAt, SetAside: !m.Pending}
+	}), nil
+}
+
+// DiscardMessage drops a message, unless it has been delivered or is being delivered just now.
+func (e *Engine) DiscardMessage(ctx context.Context, id string) error {
+	known, err := e.Store.HasMessage(ctx, id)
+	if err != nil {
+		return e.unreadable(ctx, err)
+	}
+	if !known {
+		return notFound("there is no message %q", id)
+	}
+	return e.committer.Submit(consuming(store.Message{ID: id})).Wait()
 }
 
 // checkKnown refuses a name that nothing could ever wait for, which would otherwise be kept in silence.
@@ -117,52 +157,4 @@ func (t *turn) letters() []store.Message {
 		t.mail = append(t.mail, letter.Address)
 	}
 	return letters
-}
-
-// The post is the set of addresses at which a message and a wait may have met.
-type post struct {
-	arrived chan struct{}
-
-	mu       sync.Mutex
-	unsorted map[store.Address]struct{}
-	all      bool // any address may be worth a look
-	sorting  bool
-}
-
-func newPost() *post {
-	return &post{arrived: make(chan struct{}, 1), unsorted: map[store.Address]struct{}{}}
-}
-
-func (p *post) check(addresses ...store.Address) {
-	if len(addresses) == 0 {
-		return
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, address := range addresses {
-		p.unsorted[address.Stored()] = struct{}{}
-	}
-	nudge(p.arrived)
-}
-
-func (p *post) rescan() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.all = true
-	nudge(p.arrived)
-}
-
-// take returns the addresses to look at. The post is not idle until a take returns none.
-func (p *post) take() (addresses []store.Address, all bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	addresses, all = slices.Collect(maps.Keys(p.unsorted)), p.all
-	p.unsorted, p.all, p.sorting = map[store.Address]struct{}{}, false, all || len(addresses) > 0
-	return addresses, all
-}
-
-func (p *post) idle() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return !p.sorting && !p.all && len(p.unsorted) == 0
 }

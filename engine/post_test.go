@@ -149,3 +149,23 @@ func TestATimerStartFiresAsOftenAsItSays(t *testing.T) {
 		r.equal([]int{r.count("once", ""), r.count("past", "")}, []int{1, 0})
 	})
 }
+
+func TestAMessageThatNothingTakesCanBeSeenAndDiscarded(t *testing.T) {
+	onEach(t, twoPayments, func(r *rig) {
+		if _, err := r.Publish(r.Context(), engine.Message{Kind: model.MessageTrigger, Name: "Paid"}); err == nil || !strings.HasPrefix(err.Error(), "key: ") {
+			r.Errorf("a message with no key gave %v", err)
+		}
+		r.pay(value.Int(7), "m1", `{"amount": "stale"}`)
+		kept, err := r.KeptMessages(r.Context(), "", 10)
+		r.check(err)
+		r.equal([]any{len(kept), kept[0].Key, value.JSON(kept[0].Payload)}, []any{1, "7", `{"amount":"stale"}`})
+		r.check(r.DiscardMessage(r.Context(), kept[0].ID))
+
+		r.pay(value.Int(7), "", `{"amount": "1"}`)
+		r.pay(value.Int(7), "", `{"amount": "2"}`)
+		r.expect(r.start("main", `{"order": "7"}`), `completed {"paid":"1+2"}`)
+		kept, err = r.KeptMessages(r.Context(), "", 10)
+		r.check(err)
+		r.equal(len(kept), 0)
+	})
+}

@@ -18,8 +18,8 @@ func (e *Engine) startScheduled(context.Context) (next time.Time, err error) {
 		// Another engine may take a deployment, or the lead.
 		defer func() { next = earlier(next, time.Now().Add(rescheduleEvery)) }()
 	}
-	err = e.asLeader(func(ctx context.Context) (err error) {
-		next, err = e.advanceSchedules(ctx)
+	err = e.asLeader(func(lead *tenure) (err error) {
+		next, err = e.advanceSchedules(lead.open)
 		return err
 	})
 	if isElsewhere(err) {

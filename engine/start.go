@@ -27,6 +27,11 @@ type Request struct {
 
 // Start begins an instance and returns it once it is durable.
 func (e *Engine) Start(ctx context.Context, request Request) (*Instance, error) {
+	if err := e.Health(); err != nil {
+		return nil, err
+	}
+	ctx, cancel := bounded(ctx)
+	defer cancel()
 	deployed, err := e.deployed(request.Process)
 	if err != nil {
 		return nil, err
@@ -63,7 +68,7 @@ func (e *Engine) admit() error {
 	if e.residents.count() > e.MaxActive {
 		return unavailable("too many instances are waiting for their services")
 	}
-	return e.Health()
+	return e.writable()
 }
 
 // startOnce starts an instance unless its request key has been used. The key decides which engine does.
@@ -75,11 +80,11 @@ func (e *Engine) startOnce(ctx context.Context, origin store.Instance, start ste
 	if err := e.forward(ctx, partitionFor(keyOf(origin, start)), &request{Start: &start, Origin: origin}); err != nil {
 		return nil, err
 	}
-	return e.requested(ctx, origin, start)
+	return afterCommit(e.requested(ctx, origin, start))
 }
 
 func keyOf(origin store.Instance, start step.Start) string {
-	return start.Process + "\x00" + origin.StartedBy + "\x00" + origin.RequestKey
+	return start.Process + "\x00" + origin.StartedBy + "\x00" + store.StoredKey(origin.RequestKey)
 }
 
 func (e *Engine) startOnceHere(ctx context.Context, origin store.Instance, start step.Start) (*Instance, error) {
@@ -125,7 +130,7 @@ func once[T any](ctx context.Context, e *Engine, key string, run func(context.Co
 	case shared := <-e.requests.DoChan(key, func() (any, error) { return run(context.WithoutCancel(ctx)) }):
 		return shared.Val.(T), shared.Err
 	case <-ctx.Done():
-		return result, ctx.Err()
+		return result, context.Cause(ctx)
 	}
 }
 

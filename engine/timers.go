@@ -29,16 +29,9 @@ func (e *Engine) wakeDue(ctx context.Context) (time.Time, error) {
 }
 
 func (e *Engine) wake(ctx context.Context, row store.Instance) error {
-	r, err := e.residents.acquire(row.ID)
-	if err != nil {
-		return err
-	}
-	defer e.residents.release(r)
-	e.residents.pin(r)
-	err = (&turn{Engine: e, r: r}).run(ctx, step.Wake{})
+	err := e.command(ctx, row.ID, step.Wake{}, nil)
 	if err == nil || errors.Is(err, ErrUnavailable) || ctx.Err() != nil {
 		return err
 	}
-	row.WakeAt = time.Now().Add(brokenPause)
-	return errors.Join(err, e.committer.Submit(func(batch *store.Batch) { batch.PutInstance(&row) }).Wait())
+	return errors.Join(err, e.Store.PostponeWake(ctx, row.ID, row.WakeAt, time.Now().Add(brokenPause)))
 }

@@ -207,7 +207,7 @@ func (t *turn) run(ctx context.Context, command step.Command) error {
 		case <-t.commit.Done():
 		case <-ctx.Done():
 			go func() { _ = complete() }()
-			return ctx.Err()
+			return fmt.Errorf("instance %s: %w", t.r.id, context.Cause(ctx))
 		}
 	}
 	if err := complete(); err != nil {
@@ -221,7 +221,7 @@ func (t *turn) runAndDescribe(ctx context.Context, command step.Command) (*Insta
 	if err := t.run(ctx, command); err != nil {
 		return nil, err
 	}
-	return t.withTrace(ctx, t.view)
+	return afterCommit(t.withTrace(ctx, t.view))
 }
 
 // command runs one command on a stored instance, and returns when it is durable.

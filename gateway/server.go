@@ -99,7 +99,7 @@ func (s *Server) open(ctx context.Context) (err error) {
 	return nil
 }
 
-// Run opens and serves until ctx ends. A server that the other engines took for dead starts afresh and joins them again.
+// Run opens and serves until ctx ends. A server that can commit no more starts afresh from what is stored.
 func Run(ctx context.Context, config Config, opened func(*Server)) error {
 	for {
 		s, err := Open(ctx, config)
@@ -107,10 +107,14 @@ func Run(ctx context.Context, config Config, opened func(*Server)) error {
 			return err
 		}
 		opened(s)
-		if err := s.Serve(ctx); !errors.Is(err, store.ErrFenced) || ctx.Err() != nil {
+		switch err := s.Serve(ctx); {
+		case ctx.Err() == nil && errors.Is(err, store.ErrFenced):
+			s.config.Log.Warn("the other engines took over while this one was stalled; joining them again")
+		case ctx.Err() == nil && errors.Is(err, store.ErrUnstorable):
+			s.config.Log.Error("going back to the last commit, as after a crash", "error", err)
+		default:
 			return err
 		}
-		s.config.Log.Warn("the other engines took over while this one was stalled; joining them again")
 	}
 }
 

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/url"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -45,6 +47,16 @@ Examples:
   castile serve orders/
   castile serve orders/ --db postgres://castile@db.example.com/castile --listen :8080
   castile serve --allow-env ERP_URL,ERP_PASSWORD`
+}
+
+func (c *serveVerb) Validate() error {
+	if public, err := url.Parse(c.PublicURL); c.PublicURL != "" && (err != nil || public.Host == "" || !strings.HasPrefix(public.Scheme, "http")) {
+		return errors.New("--public-url must be a whole URL, such as https://erp.example.com")
+	}
+	if c.RunTimeout <= 0 {
+		return errors.New("--run-timeout must be more than zero")
+	}
+	return nil
 }
 
 func (c *serveVerb) Run(ctx context.Context) error {

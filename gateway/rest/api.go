@@ -3,6 +3,8 @@ package rest
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"reflect"
@@ -53,6 +55,9 @@ func New(config Config) http.Handler {
 
 	mux := http.NewServeMux()
 	a := &api{Config: config, huma: humago.New(mux, settings)}
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		WriteProblem(w, http.StatusNotFound, fmt.Errorf("there is no route %s %s; %s/openapi.json lists them", r.Method, r.URL.Path, Prefix))
+	})
 	a.processRoutes()
 	a.instanceRoutes()
 	a.incidentRoutes()
@@ -62,6 +67,10 @@ func New(config Config) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// JSON is all that the API reads, and curl -d calls it a form.
 		r.Header.Set("Content-Type", "application/json")
+		if encoding := r.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
+			WriteProblem(w, http.StatusUnsupportedMediaType, errors.New("send the body uncompressed"))
+			return
+		}
 		mux.ServeHTTP(w, r)
 	})
 }

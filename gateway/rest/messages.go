@@ -15,6 +15,20 @@ func (a *api) messageRoutes() {
 	send := needs(access.Start, access.Operate)
 	handle(a, route{"sendMessage", http.MethodPost, "/messages/{name}", "Send a message to the instance that waits, or will wait, for its key", send}, a.sendMessage)
 	handle(a, route{"sendSignal", http.MethodPost, "/signals/{name}", "Send a signal to every instance that waits for it now", send}, a.sendSignal)
+	operate := needs(access.Operate)
+	handle(a, route{"listKeptMessages", http.MethodGet, "/kept-messages", "List the messages that no instance has taken", operate}, a.keptMessages)
+	handle(a, route{"discardMessage", http.MethodDelete, "/kept-messages/{id}", "Drop a kept message", operate}, a.discardMessage)
+}
+
+func (a *api) keptMessages(ctx context.Context, in *Paging) (Page[engine.Kept], error) {
+	found, err := a.Engine.KeptMessages(ctx, in.After, in.Limit)
+	return page(found, *in, func(m engine.Kept) string { return m.ID }), err
+}
+
+func (a *api) discardMessage(ctx context.Context, in *struct {
+	ID string `path:"id"`
+}) (struct{}, error) {
+	return struct{}{}, a.Engine.DiscardMessage(ctx, in.ID)
 }
 
 // A Signal is the body of a request to send one.

@@ -31,6 +31,8 @@ func (a *api) problem(err error) error {
 		return huma.Error422UnprocessableEntity(err.Error())
 	case errors.Is(err, engine.ErrUnavailable):
 		return huma.ErrorWithHeaders(huma.Error503ServiceUnavailable(err.Error()), http.Header{"Retry-After": {"2"}})
+	case errors.Is(err, engine.ErrUnconfirmed):
+		return huma.Error504GatewayTimeout(err.Error())
 	case !errors.Is(err, context.Canceled):
 		a.Log.Error("a request failed", "error", err)
 	}

@@ -36,7 +36,7 @@ func (h *handler) implement(ctx context.Context, c *call, implementation *projec
 	if err != nil || c.Operation.OneWay() {
 		return nil, err
 	}
-	if instance = h.Engine.Await(ctx, instance, h.RunTimeout); instance.State != step.Completed {
+	if instance = h.await(ctx, c, instance); instance.State != step.Completed {
 		return nil, h.declaredFault(ctx, instance, implementation.Faults)
 	}
 	reply, err := evalObject(implementation.Output, instance.Output)

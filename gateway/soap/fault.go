@@ -52,6 +52,9 @@ func (x *exchange) classify(err error) statusFault {
 		x.w.Header().Set("Retry-After", "2")
 		return statusFault{&wsdl.Fault{Code: "Server.Unavailable", Message: err.Error()}, http.StatusServiceUnavailable}
 	}
+	if errors.Is(err, engine.ErrUnconfirmed) {
+		return statusFault{Fault: &wsdl.Fault{Code: "Server.Unconfirmed", Message: err.Error()}}
+	}
 	if !errors.Is(err, context.Canceled) {
 		x.Log.Error("a request failed", "path", x.r.URL.Path, "error", err)
 	}

@@ -44,7 +44,13 @@ type service struct {
 // A call is a valid request from a user who may make it.
 type call struct {
 	*wsdl.Request
-	user access.User
+	user     access.User
+	instance string // that is to give the reply, once there is one
+}
+
+func (h *handler) await(ctx context.Context, c *call, instance *engine.Instance) *engine.Instance {
+	c.instance = instance.ID
+	return h.Engine.Await(ctx, instance, h.RunTimeout)
 }
 
 type handler struct {
@@ -76,7 +82,11 @@ func (h *handler) post(w http.ResponseWriter, r *http.Request) {
 	}
 	reply, err := x.request.Reply(output, x.replyOptions(x.request.Operation.Output.Action))
 	if err != nil {
-		x.fail(&wsdl.Fault{Message: "the request was carried out, but its result does not fit the contract: " + err.Error()})
+		done := "the request was carried out"
+		if x.call.instance != "" {
+			done = "instance " + x.call.instance + " completed"
+		}
+		x.fail(&wsdl.Fault{Message: done + ", but its result does not fit the contract: " + err.Error()})
 		return
 	}
 	x.send(http.StatusOK, reply)
@@ -88,6 +98,7 @@ type exchange struct {
 	w       http.ResponseWriter
 	r       *http.Request
 	request *wsdl.Request // as far as it has been read
+	call    call
 
 	source io.Reader // the request's body, inflated
 	body   bytes.Buffer
@@ -129,7 +140,8 @@ func (x *exchange) carryOut() (*service, *value.Object, error) {
 	if err := checkUnderstood(request); err != nil {
 		return nil, nil, err
 	}
-	output, err := s.answer(x.r.Context(), &call{request, user})
+	x.call = call{Request: request, user: user}
+	output, err := s.answer(x.r.Context(), &x.call)
 	return s, output, err
 }
 

@@ -89,7 +89,7 @@ func (p *processFace) answer(ctx context.Context, c *call) (*value.Object, error
 	case "Status":
 		return p.status(ctx, c)
 	case "Send":
-		duplicate, err := p.Engine.Publish(ctx, engine.Message{Kind: model.MessageTrigger, Name: c.text("message"), Key: value.String(c.text("key")),
+		duplicate, err := p.Engine.Publish(ctx, engine.Message{Kind: model.MessageTrigger, Name: c.text("message"), Key: value.String(c.key("key")),
 			Payload: c.Input.Get("payload"), ID: cmp.Or(c.key("requestId"), c.messageID()), By: c.user.Name})
 		return value.ObjectOf(value.Member{Key: "duplicate", Value: value.Bool(duplicate)}), err
 	}
@@ -101,7 +101,7 @@ func (p *processFace) answer(ctx context.Context, c *call) (*value.Object, error
 	if c.Operation.Name == "Start" {
 		return identify(instance), nil
 	}
-	if instance = p.Engine.Await(ctx, instance, p.RunTimeout); instance.State != step.Completed {
+	if instance = p.await(ctx, c, instance); instance.State != step.Completed {
 		fault := unfinished(instance)
 		detail := identify(instance)
 		if instance.Failure != nil && len(instance.Failure.Names) > 0 {

@@ -8,6 +8,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/lib/pq"
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 )
 
 // ErrFenced means that this server was taken for dead and evicted, so it can write no more.
@@ -77,8 +81,26 @@ func (s *Store) commit(ctx context.Context, b *Batch) error {
 		}
 		return nil
 	})
-	if err == nil {
-		s.batch++
+	if err != nil {
+		return markUnstorable(err)
+	}
+	s.batch++
+	if s.present != nil {
+		return s.present()
+	}
+	return nil
+}
+
+// ErrUnstorable means that the database refuses a row itself, so that trying the batch again cannot help.
+var ErrUnstorable = errors.New("the database can never store a batch")
+
+func markUnstorable(err error) error {
+	// The classes of bad data, of a violated constraint, and of an exceeded limit.
+	postgres, isPostgres := errors.AsType[*pq.Error](err)
+	sqlite, isSQLite := errors.AsType[*sqlite.Error](err)
+	if isPostgres && slices.Contains([]string{"22", "23", "54"}, string(postgres.Code.Class())) ||
+		isSQLite && slices.Contains([]int{sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_TOOBIG}, sqlite.Code()&0xff) {
+		return fmt.Errorf("%w: %w", ErrUnstorable, err)
 	}
 	return err
 }

@@ -58,7 +58,7 @@ func NewCommitter(s *Store, log *slog.Logger, timed func(time.Duration)) *Commit
 // Close abandons what is not yet being written.
 func (c *Committer) Close() { c.close() }
 
-// Failed yields ErrFenced if the Committer can never write again.
+// Failed yields the reason, such as ErrFenced or ErrUnstorable, if the Committer can never write again.
 func (c *Committer) Failed() <-chan error { return c.failed }
 
 // Submit adds writes to the next transaction. fill must not block.
@@ -115,7 +115,7 @@ func (c *Committer) write(ctx context.Context, batch *Batch) error {
 			}
 			return nil
 		}
-		if errors.Is(err, ErrFenced) {
+		if errors.Is(err, ErrFenced) || errors.Is(err, ErrUnstorable) || errors.Is(err, errGone) {
 			c.failed <- err
 			return err
 		}

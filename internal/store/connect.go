@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"time"
@@ -13,6 +14,8 @@ import (
 
 // ErrInUse is the error for a database that another server has open.
 var ErrInUse = errors.New("another castile server is using it; stop that one, or give this one its own --db")
+
+var errGone = errors.New("the database file was deleted or replaced while the server ran")
 
 // lockPatience covers a restart that overtakes the exit of the server before it.
 const lockPatience = 2 * time.Second
@@ -29,8 +32,15 @@ func (s *Store) connectSQLite(ctx context.Context, path string) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := file.Close(); err != nil {
+	opened, err := file.Stat()
+	if err := errors.Join(err, file.Close()); err != nil {
 		return err
+	}
+	s.present = func() error {
+		if now, err := os.Stat(path); errors.Is(err, os.ErrNotExist) || err == nil && !os.SameFile(opened, now) {
+			return fmt.Errorf("%s: %w", path, errGone)
+		}
+		return nil
 	}
 	if path, err = filepath.EvalSymlinks(path); err != nil {
 		return err
@@ -55,6 +65,13 @@ func (s *Store) connectPostgres(ctx context.Context, url string) (err error) {
 	s.session = &session{db: s.reads, writer: s.id, shared: s.shared}
 	if err := s.session.keep(ctx); err != nil {
 		return err
+	}
+	encoding, err := queryOne(ctx, s, itself[string], `SHOW server_encoding`)
+	if err != nil {
+		return err
+	}
+	if encoding != "UTF8" && encoding != "SQL_ASCII" {
+		return fmt.Errorf("its encoding, %s, cannot hold all text; create it with ENCODING 'UTF8'", encoding)
 	}
 	if url, err = postgresURL(url); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -51,7 +52,7 @@ func postgresURL(location string) (string, error) {
 	settings := parsed.Query()
 	// Unless told otherwise, TLS is required of every server but one on this machine.
 	if !settings.Has("sslmode") && os.Getenv("PGSSLMODE") == "" && isLocal(config.Host) {
-		settings.Set("sslmode", "prefer")
+		settings.Set("sslmode", "disable") // lib/pq's "prefer" leaks a socket each time it falls back
 	}
 	if config.ConnectTimeout == 0 {
 		settings.Set("connect_timeout", connectSeconds)
@@ -84,9 +85,14 @@ func isLocal(host string) bool {
 	return host == "localhost" || strings.HasPrefix(host, "/") || net.ParseIP(host).IsLoopback()
 }
 
+var connectionString = regexp.MustCompile(`(?i)(^|[\s;])(host|server|dbname|user|password)\s*=`)
+
 func openSQLite(path string, pragmas ...string) (*sql.DB, error) {
 	if scheme, _, isURL := strings.Cut(path, "://"); isURL {
 		return nil, fmt.Errorf("%s:// databases are not supported; give a SQLite file or a postgres:// URL", scheme)
+	}
+	if connectionString.MatchString(path) {
+		return nil, errors.New("this is no file's name; for PostgreSQL write postgres://user:password@host/database")
 	}
 	absolute, err := filepath.Abs(path)
 	if err != nil {

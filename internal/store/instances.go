@@ -51,10 +51,18 @@ func (b *Batch) PutInstance(i *Instance) {
 	b.instanceAt[i.ID] = len(b.args[putInstance]) - len(row)
 }
 
+// PostponeWake moves an instance's timer in this table only, for one that cannot be loaded.
+func (s *Store) PostponeWake(ctx context.Context, id string, from, to time.Time) error {
+	return s.exec(ctx, `UPDATE instances SET wake_at = $1 WHERE id = $2 AND wake_at = $3`, micros(to), id, micros(from))
+}
+
 // Instance returns one instance, or ErrNotFound.
 func (s *Store) Instance(ctx context.Context, id string) (Instance, error) {
 	return queryOne(ctx, s, (*Instance).columns, `SELECT `+instanceColumns+` FROM instances WHERE id = $1`, text(id))
 }
+
+// StoredKey returns what a request key is stored as, which two different keys may share.
+func StoredKey(key string) string { return indexKey(key) }
 
 // Requested returns the id of the instance that was started with a request key, or ErrNotFound.
 func (s *Store) Requested(ctx context.Context, process, startedBy, key string) (string, error) {

@@ -13,6 +13,12 @@ import (
 // PartitionCount is how many parts the instances fall into, and so how many engines can share the work.
 const PartitionCount = 32
 
+// The partition after those of the instances holds none. Its holder leads the engines.
+const (
+	Lead                          = PartitionCount
+	InstancePartitions Partitions = 1<<PartitionCount - 1
+)
+
 // Partitions is a set of partitions, a bit for each.
 type Partitions int64
 
@@ -42,9 +48,10 @@ func inPartitions(parameter int) string {
 // A Writer is a server that has joined the database. Only while its row exists can it commit a batch,
 // so deleting the row fences it, and frees its partitions.
 type Writer struct {
-	ID    int64
-	Batch int64 // rises with each commit, so a Writer whose Batch stands still may be dead
-	Holds Partitions
+	ID      int64
+	Batch   int64 // rises with each commit, so a Writer whose Batch stands still may be dead
+	Holds   Partitions
+	Leaving bool // it is draining, and wants no share
 }
 
 // Writer returns this store's id among the Writers.
@@ -59,8 +66,8 @@ func (s *Store) Writers(ctx context.Context) ([]Writer, error) {
 	if err := s.join(ctx); err != nil {
 		return nil, err
 	}
-	writers, err := query(ctx, s, func(w *Writer) []any { return []any{&w.ID, &w.Batch, &w.Holds} },
-		`SELECT id, batch, (SELECT CAST(coalesce(sum(CAST(1 AS BIGINT) << part), 0) AS BIGINT) FROM partitions WHERE owner = id)
+	writers, err := query(ctx, s, func(w *Writer) []any { return []any{&w.ID, &w.Batch, &w.Leaving, &w.Holds} },
+		`SELECT id, batch, leaving, (SELECT CAST(coalesce(sum(CAST(1 AS BIGINT) << part), 0) AS BIGINT) FROM partitions WHERE owner = id)
 		 FROM writers ORDER BY id`)
 	if err == nil && !slices.ContainsFunc(writers, func(w Writer) bool { return w.ID == s.id }) {
 		return nil, ErrFenced
@@ -109,6 +116,11 @@ func (s *Store) Claim(ctx context.Context, wanted Partitions) error {
 // Release frees partitions to which this writer has nothing left to commit.
 func (s *Store) Release(ctx context.Context, held Partitions) error {
 	return s.exec(ctx, `UPDATE partitions SET owner = NULL WHERE owner = $1 AND `+inPartitions(2), s.id, held)
+}
+
+// GiveNotice tells the other writers that this one is leaving.
+func (s *Store) GiveNotice(ctx context.Context) error {
+	return s.exec(ctx, `UPDATE writers SET leaving = TRUE WHERE id = $1`, s.id)
 }
 
 // Leave frees every partition and fences this writer.

@@ -85,6 +85,20 @@ func (s *Store) PendingMessages(ctx context.Context, at Address, limit int) ([]M
 		ORDER BY received_at LIMIT $4`, at.Kind, at.Name, at.Key, limit)
 }
 
+// A KeptMessage is one that has not been delivered.
+type KeptMessage struct {
+	Message
+	Pending bool // false once it has been set aside
+}
+
+// KeptMessages lists undelivered messages by id, from after the given one.
+func (s *Store) KeptMessages(ctx context.Context, after string, limit int) ([]KeptMessage, error) {
+	return query(ctx, s, func(m *KeptMessage) []any {
+		return []any{&m.ID, &m.Kind, &m.Name, &m.Key, &m.Payload, &m.Pending, timeColumn{&m.ReceivedAt}}
+	}, `SELECT id, kind, name, key, payload, pending, received_at FROM messages
+		WHERE (pending OR payload IS NOT NULL) AND id > $1 ORDER BY id LIMIT $2`, text(after), limit)
+}
+
 // Waits returns the oldest waits at a stored address that began before a time, or at any time if that is zero.
 func (s *Store) Waits(ctx context.Context, at Address, before time.Time, limit int) ([]Item, error) {
 	var f filter

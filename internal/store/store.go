@@ -27,7 +27,9 @@ type Store struct {
 	// writes has one connection, so transactions queue here and never fail on each other's locks.
 	writes, reads *sql.DB
 	unlock        func() error
-	watchers      watchers
+	// present fails once a SQLite file has been deleted or replaced, which SQLite itself does not notice.
+	present  func() error
+	watchers watchers
 
 	// Only commit uses these, and it has one caller at a time.
 	batch      int64
@@ -55,6 +57,9 @@ func newStore(ctx context.Context, location string, shared bool) (*Store, error)
 
 // Describe names a database without its credentials.
 func Describe(location string) string {
+	if connectionString.MatchString(location) && !strings.Contains(location, "://") {
+		return "setting"
+	}
 	if !strings.Contains(location, "://") {
 		return location
 	}

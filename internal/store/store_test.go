@@ -3,6 +3,8 @@ package store
 import (
 	"errors"
 	"fmt"
+	"log/slog"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -177,7 +179,7 @@ func TestErrorsHoldNoPassword(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, url := range []string{"postgres://u:hunter2@" + address + "/db", "postgres://u:hunter2%@" + address, "mysql://u:hunter2@" + address} {
+	for _, url := range []string{"postgres://u:hunter2@" + address + "/db", "postgres://u:hunter2%@" + address, "mysql://u:hunter2@" + address, "host=db password=hunter2"} {
 		if _, err := Open(t.Context(), url); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("Open(%q) gave %v", url, err)
 		}
@@ -192,4 +194,29 @@ func TestAFileNameIsNotAURL(t *testing.T) {
 	}
 	_ = s.Close()
 	expect(t, "v")(open(t, path).Setting(t.Context(), "k"))
+}
+
+func TestARowThatCanNeverBeStoredStopsTheCommitter(t *testing.T) {
+	onEach(t, func(t *testing.T, s *Store) {
+		committer := NewCommitter(s, slog.New(slog.DiscardHandler), nil)
+		defer committer.Close()
+		err := committer.Submit(func(b *Batch) {
+			b.OpenIncident(Incident{Item: Item{"a", 1}, OpenedAt: noon})
+			b.OpenIncident(Incident{Item: Item{"a", 1}, OpenedAt: noon})
+		}).Wait()
+		if !errors.Is(err, ErrUnstorable) || !errors.Is(<-committer.Failed(), ErrUnstorable) {
+			t.Errorf("got %v, want ErrUnstorable", err)
+		}
+	})
+}
+
+func TestADeletedFileAcknowledgesNothing(t *testing.T) {
+	dir := t.TempDir()
+	s := open(t, filepath.Join(dir, "castile.db"))
+	if err := os.RemoveAll(dir); err != nil {
+		t.Fatal(err)
+	}
+	if err := s.commit(t.Context(), &Batch{}); !errors.Is(err, errGone) {
+		t.Errorf("got %v, want errGone", err)
+	}
 }

@@ -3,15 +3,16 @@
 
 -- +goose Up
 CREATE TABLE writers (
-    id    BIGINT PRIMARY KEY,
-    batch BIGINT NOT NULL
+    id      BIGINT PRIMARY KEY,
+    batch   BIGINT NOT NULL,
+    leaving BOOLEAN NOT NULL DEFAULT FALSE
 );
 
 CREATE TABLE partitions (
     part  INTEGER PRIMARY KEY,
     owner BIGINT REFERENCES writers ON DELETE SET NULL
 );
-WITH RECURSIVE numbers (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers WHERE n < 31)
+WITH RECURSIVE numbers (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers WHERE n < 32)
 INSERT INTO partitions (part) SELECT n FROM numbers;
 
 CREATE TABLE forwards (
@@ -130,6 +131,7 @@ CREATE TABLE messages (
     received_at BIGINT NOT NULL
 );
 CREATE INDEX messages_pending ON messages (kind, name, key, received_at) WHERE pending;
+CREATE INDEX messages_kept ON messages (id) WHERE pending OR payload IS NOT NULL;
 
 CREATE TABLE schedules (
     process  TEXT COLLATE "C" NOT NULL,
