@@ -30,6 +30,7 @@ func contenders() []contender {
 		{"Castile, SOAP, PostgreSQL", castileCommand(postgres), soapFace},
 		{"Castile, REST, PostgreSQL", castileCommand(postgres), restFace},
 		{"Castile, SOAP, SQLite", castileCommand(sqlite), soapFace},
+		{"Castile, SOAP, PostgreSQL, remote task server", remoteCommand, soapFace},
 		{"plain Go, no persistence", peerCommand("none"), soapFace},
 	}
 }
