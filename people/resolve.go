@@ -22,11 +22,11 @@ func (r *record) open(number int) {
 	}
 	human := r.humanStep(work.Process, work.Activity)
 	item := worklist.Item{
-		Summary: worklist.Summary{Instance: r.Instance.ID, Number: number, Process: work.Process, Activity: work.Activity,
+		Entry: worklist.Entry{Instance: r.Instance.ID, Number: number, Process: work.Process, Activity: work.Activity,
 			Name: work.Name, Performer: work.Performer, OpenedAt: r.At, Ties: ties(work.Process, human)},
 		Detail: worklist.Detail{Form: worklist.Form{Type: work.Form}, Data: needed(work, human), Choices: work.Choices, Several: work.Several},
 	}
-	o := offer{&item.Summary, r.office.Worklist.Chart(), r.Instance.StartedBy, dataEnv{work.Data, r.At}}
+	o := offer{&item.Entry, r.office.Worklist.Chart(), r.Instance.StartedBy, dataEnv{work.Data, r.At}}
 	o.toAll(human.Candidates)
 	write, err := worklist.Add(item)
 	if err != nil {
@@ -66,7 +66,7 @@ func needed(work step.WorkItem, human *project.HumanStep) *value.Object {
 
 // An offer finds an item's candidates in the organisation as it is when the item is due.
 type offer struct {
-	*worklist.Summary
+	*worklist.Entry
 	chart     *org.Chart
 	initiator string
 	env       expr.Env

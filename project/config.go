@@ -12,7 +12,7 @@ import (
 )
 
 // sections are the top-level keys of castile.yaml.
-var sections = []string{"services", "bindings", "conditions", "endpoints", "accept"}
+var sections = []string{"services", "bindings", "conditions", "endpoints", "processes", "accept"}
 
 // A config reads the parts of one castile.yaml.
 type config struct {

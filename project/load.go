@@ -99,6 +99,7 @@ func load(source *files, roots []string, opts Options) (*Project, error) {
 	l.compile(services, imported, opts)
 	l.report(roots, opts.SkipSoundness || len(unreadable) > 0)
 	services.readEndpoints()
+	l.people(p.Definition)
 	if len(unreadable) > 0 { // without its settings every step is unbound, which would bury the one mistake
 		p.Findings = unreadable
 	}
@@ -193,7 +194,7 @@ func (l *loader) dropOthersEntries() {
 		id, _, _ := strings.Cut(key, "/")
 		return others[id]
 	}
-	for _, section := range []string{"bindings", "conditions"} {
+	for _, section := range []string{"bindings", "conditions", "processes"} {
 		l.root.Get(section).Take(func(entry *tree.Node) bool { return isOthers(entry.Key) })
 	}
 	l.root.Get("accept").Take(func(item *tree.Node) bool { return isOthers(item.Value("element")) })

@@ -47,12 +47,12 @@ func (*tasksList) Help() string {
 func (c *tasksList) Run(ctx context.Context) error {
 	query := c.query("performer", c.Performer)
 	query.Set("view", c.View)
-	return list(ctx, c.remote, "tasks", query, c.Limit, "ID STEP NAME FOR HOLDER OPENED", func(t worklist.Summary) []string {
+	return list(ctx, c.remote, "tasks", query, c.Limit, "ID STEP NAME FOR HOLDER OPENED", func(t worklist.Entry) []string {
 		return []string{t.ID, t.Process + "/" + t.Activity, t.Name, candidates(t), t.Holder, localTime(t.OpenedAt)}
 	})
 }
 
-func candidates(t worklist.Summary) string {
+func candidates(t worklist.Entry) string {
 	if t.Problem != "" {
 		return "nobody"
 	}
@@ -71,7 +71,7 @@ func (c oneTask) post(ctx context.Context, action string, body any) error {
 }
 
 func printWhose(t rest.Task) {
-	whose := "is for " + candidates(t.Summary)
+	whose := "is for " + candidates(t.Entry)
 	if t.Holder != "" {
 		whose = "is held by " + t.Holder
 	} else if t.Problem != "" {

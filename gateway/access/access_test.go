@@ -118,7 +118,7 @@ func TestAChangeTakesEffectAtOnce(t *testing.T) {
 func TestTheLastAdministratorStays(t *testing.T) {
 	d, _ := open(t, newStore(t), "secret")
 	_, demoted := d.Set(t.Context(), Admin, Account{Rights: []Right{Work}})
-	for _, err := range []error{d.Remove(t.Context(), Admin), demoted, d.Apply(t.Context(), org.Organisation{Users: map[string]org.User{Admin: {}}})} {
+	for _, err := range []error{d.Remove(t.Context(), Admin), demoted, d.Apply(t.Context(), org.Organisation{Users: map[string]org.Profile{Admin: {}}})} {
 		if !errors.Is(err, ErrInvalid) {
 			t.Errorf("got %v, want ErrInvalid", err)
 		}

@@ -33,7 +33,7 @@ type Snapshot struct {
 }
 
 func decode(document string) (*Snapshot, error) {
-	s := &Snapshot{Organisation: org.Organisation{Users: map[string]org.User{}},
+	s := &Snapshot{Organisation: org.Organisation{Users: map[string]org.Profile{}},
 		Seen: map[string]org.Membership{}, Passwords: map[string]string{}, Tokens: map[string]Token{}}
 	return s, json.Unmarshal([]byte(document), s)
 }

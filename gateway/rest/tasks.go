@@ -27,15 +27,15 @@ func (a *api) tasks(ctx context.Context, in *struct {
 	ItemQuery
 	Performer string `query:"performer" doc:"As the process names it, or a role"`
 	View      string `query:"view" enum:"mine,claimed,all,unassigned" doc:"By default all for an operator, and mine for anyone else"`
-}) (Page[worklist.Summary], error) {
+}) (Page[worklist.Entry], error) {
 	items, next, err := a.Worklist.List(ctx, caller(ctx), worklist.Query{View: worklist.View(in.View), Instance: in.Instance,
 		Process: in.Process, Activity: in.Activity, Performer: in.Performer, After: in.After, Limit: in.Limit})
-	return Page[worklist.Summary]{Items: items, Next: next}, worklistProblem(err)
+	return Page[worklist.Entry]{Items: items, Next: next}, worklistProblem(err)
 }
 
 // A Task is a work item with what a person needs to do it.
 type Task struct {
-	worklist.Summary
+	worklist.Entry
 	Choices []step.Choice `json:"choices,omitempty" doc:"The exits of a decision"`
 	Several bool          `json:"several,omitzero" required:"false" doc:"More than one may be chosen"`
 	Fields  []TaskField   `json:"fields" doc:"What completing it may set"`
@@ -62,7 +62,7 @@ func (id TaskID) act(act func(store.Item) (*worklist.Item, error)) (*Task, error
 	if err != nil {
 		return nil, worklistProblem(err)
 	}
-	task := &Task{Summary: item.Summary, Choices: item.Choices, Several: item.Several, Data: item.Data}
+	task := &Task{Entry: item.Entry, Choices: item.Choices, Several: item.Several, Data: item.Data}
 	for _, field := range orEmpty(item.Form.Type).Fields {
 		task.Fields = append(task.Fields, TaskField{field.Name, field.Type.String()})
 	}

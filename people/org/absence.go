@@ -13,7 +13,7 @@ type Absence struct {
 	Substitute string      `json:"substitute" yaml:"substitute"`
 	From       string      `json:"from,omitempty" yaml:"from,omitempty" doc:"The first day, or a time"`
 	Until      string      `json:"until,omitempty" yaml:"until,omitempty" doc:"The last day, or a time"`
-	Pos        finding.Pos `json:"-" yaml:"-"`
+	Pos        finding.Pos `json:"-" yaml:",omitempty"`
 }
 
 // A period includes its start and not its end. A zero end is open.

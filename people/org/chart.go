@@ -160,7 +160,7 @@ func (c *Chart) StandsInFor(substitute string, at time.Time) []Person {
 // Part returns what the task server of some domains must know: the whole tree, and only their roles and people.
 // Webhooks stay behind.
 func (c *Chart) Part(domains ...string) Organisation {
-	part := Organisation{Departments: c.org.Departments, Roles: map[string]Role{}, Users: map[string]User{}}
+	part := Organisation{Departments: c.org.Departments, Roles: map[string]Role{}, Users: map[string]Profile{}}
 	for id, role := range c.org.Roles {
 		if slices.Contains(domains, c.RoleDomain(id)) {
 			role.Webhook = ""
@@ -186,7 +186,7 @@ func (o Organisation) lineage(department string) []string {
 
 // Pruned returns the organisation with the defaults spelt out, and without users' references to what it lacks.
 func (o Organisation) Pruned() Organisation {
-	pruned := Organisation{Departments: o.Departments, Roles: map[string]Role{}, Users: map[string]User{}}
+	pruned := Organisation{Departments: o.Departments, Roles: map[string]Role{}, Users: map[string]Profile{}}
 	for id, role := range o.Roles {
 		role.Rights = role.rights()
 		pruned.Roles[id] = role

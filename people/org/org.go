@@ -13,7 +13,7 @@ import (
 type Organisation struct {
 	Departments map[string]Department `json:"departments,omitempty" yaml:"departments,omitempty"`
 	Roles       map[string]Role       `json:"roles,omitempty" yaml:"roles,omitempty"`
-	Users       map[string]User       `json:"users,omitempty" yaml:"users,omitempty"`
+	Users       map[string]Profile    `json:"users,omitempty" yaml:"users,omitempty"`
 }
 
 // A Department is a node of the tree. It belongs to the nearest task domain at or above it;
@@ -23,7 +23,7 @@ type Department struct {
 	Parent string      `json:"parent,omitempty" yaml:"parent,omitempty"`
 	Domain bool        `json:"domain,omitzero" yaml:"domain,omitempty" required:"false" doc:"It is a task domain; server implies it"`
 	Server string      `json:"server,omitempty" yaml:"server,omitempty" doc:"Its task server's id; by default the process server's own"`
-	Pos    finding.Pos `json:"-" yaml:"-"`
+	Pos    finding.Pos `json:"-" yaml:",omitempty"`
 }
 
 // A Role has a worklist, in its department's domain.
@@ -33,17 +33,17 @@ type Role struct {
 	Rights     []Right     `json:"rights,omitzero" yaml:"rights,flow" required:"false" doc:"Of its members; left out, it is work"`
 	Groups     []string    `json:"groups,omitempty" yaml:"groups,omitempty" doc:"LDAP or OIDC groups whose members have the role"`
 	Webhook    string      `json:"webhook,omitempty" yaml:"webhook,omitempty" doc:"Told of incidents in the processes that the role administers"`
-	Pos        finding.Pos `json:"-" yaml:"-"`
+	Pos        finding.Pos `json:"-" yaml:",omitempty"`
 }
 
-// A User is a person, or a program, that may sign in.
-type User struct {
+// A Profile describes a user: a person, or a program, that may sign in.
+type Profile struct {
 	Email      string      `json:"email,omitempty" yaml:"email,omitempty"`
 	Department string      `json:"department,omitempty" yaml:"department,omitempty"`
 	Roles      []string    `json:"roles,omitempty" yaml:"roles,flow,omitempty"`
 	Rights     []Right     `json:"rights,omitempty" yaml:"rights,flow,omitempty" doc:"Beside those of the roles"`
 	Absences   []Absence   `json:"absences,omitzero" yaml:"absences,omitempty" required:"false"`
-	Pos        finding.Pos `json:"-" yaml:"-"`
+	Pos        finding.Pos `json:"-" yaml:",omitempty"`
 }
 
 // The prefixes of users whom a directory vouches for. No local user's name has a colon, so none can be mistaken for one.

@@ -13,12 +13,12 @@ import (
 
 // An Item is a task or decision with all that is needed to list, show and check it, wherever it is stored.
 type Item struct {
-	Summary
+	Entry
 	Detail
 }
 
-// A Summary is what a list shows of an item.
-type Summary struct {
+// An Entry is what a list shows of an item.
+type Entry struct {
 	ID        string    `json:"id"`
 	Instance  string    `json:"instance"`
 	Number    int       `json:"number"`
@@ -58,7 +58,7 @@ type Detail struct {
 }
 
 // Key names the item to the engine.
-func (s *Summary) Key() store.Item { return store.Item{Instance: s.Instance, Number: s.Number} }
+func (s *Entry) Key() store.Item { return store.Item{Instance: s.Instance, Number: s.Number} }
 
 // The queues. Each open item is in everything, and in its holder's queue or else those of its candidates.
 const (
@@ -68,7 +68,7 @@ const (
 	userQueue  = "user:"
 )
 
-func (s *Summary) queues() []string {
+func (s *Entry) queues() []string {
 	switch {
 	case s.Ties.Pending:
 		return nil
@@ -90,14 +90,14 @@ func prefixed(prefix string, names []string) []string {
 	return queues
 }
 
-func (s *Summary) row() (*store.WorkItem, error) {
+func (s *Entry) row() (*store.WorkItem, error) {
 	summary, err := wire.Marshal(s)
 	return &store.WorkItem{Place: store.Place{Priority: s.Priority, OpenedAt: s.OpenedAt, Item: s.Key()}, Process: s.Process,
 		Activity: s.Activity, Revision: s.revision, Pending: s.Ties.Pending, Summary: summary, Queues: s.queues()}, err
 }
 
-func summaryOf(row store.WorkItem) (Summary, error) {
-	s := Summary{revision: row.Revision}
+func entryOf(row store.WorkItem) (Entry, error) {
+	s := Entry{revision: row.Revision}
 	err := wire.Unmarshal(row.Summary, &s)
 	return s, err
 }

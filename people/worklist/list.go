@@ -37,7 +37,7 @@ const roundsPerPage = 10
 
 // List returns a page of items, by priority and then oldest first. If there may be more, next is the After that
 // reads on. A page may be short, or empty, and still have a next.
-func (w *Worklist) List(ctx context.Context, who org.Person, q Query) (items []Summary, next string, err error) {
+func (w *Worklist) List(ctx context.Context, who org.Person, q Query) (items []Entry, next string, err error) {
 	if err := w.Tie(ctx); err != nil {
 		return nil, "", err
 	}
@@ -55,7 +55,7 @@ func (w *Worklist) List(ctx context.Context, who org.Person, q Query) (items []S
 			return nil, "", err
 		}
 		for _, row := range rows {
-			s, err := summaryOf(row)
+			s, err := entryOf(row)
 			if err != nil {
 				return nil, "", err
 			}
@@ -74,23 +74,23 @@ func (w *Worklist) List(ctx context.Context, who org.Person, q Query) (items []S
 }
 
 // view returns the queues to read, and which of their items to show.
-func (w *Worklist) view(ctx context.Context, who org.Person, view View) (queues []string, shown func(*Summary) bool, err error) {
+func (w *Worklist) view(ctx context.Context, who org.Person, view View) (queues []string, shown func(*Entry) bool, err error) {
 	operator := who.May(org.Operate)
 	switch {
 	case view == Claimed:
-		return []string{userQueue + who.Name}, func(s *Summary) bool { return s.Holder == who.Name }, nil
+		return []string{userQueue + who.Name}, func(s *Entry) bool { return s.Holder == who.Name }, nil
 	case view == Mine || view == "" && !operator:
 		actor := w.actor(who)
-		return actor.queues(), func(s *Summary) bool { return actor.May(org.Work) && actor.lists(s) }, nil
+		return actor.queues(), func(s *Entry) bool { return actor.May(org.Work) && actor.lists(s) }, nil
 	case !operator:
 		return nil, nil, refuse(ErrInvalid, "only an operator has the view %q; choose mine or claimed", view)
 	case view == Unassigned:
 		chart := w.Chart()
 		queues, err = w.Store.WorkQueues(ctx)
 		queues = slices.DeleteFunc(queues, func(queue string) bool { return hasReaders(chart, queue) })
-		return queues, func(s *Summary) bool { return !s.staffed(chart) }, err
+		return queues, func(s *Entry) bool { return !s.staffed(chart) }, err
 	}
-	return []string{everything}, func(*Summary) bool { return true }, nil
+	return []string{everything}, func(*Entry) bool { return true }, nil
 }
 
 func hasReaders(chart *org.Chart, queue string) bool {

@@ -12,7 +12,7 @@ import (
 )
 
 // OfferToRole adds a role to an item's candidates, and reports whether there is such a role.
-func (s *Summary) OfferToRole(chart *org.Chart, name string) bool {
+func (s *Entry) OfferToRole(chart *org.Chart, name string) bool {
 	role, ok := chart.Role(name)
 	if ok && s.settleIn(chart.RoleDomain(role)) && !slices.Contains(s.Roles, role) {
 		s.Roles = append(s.Roles, role)
@@ -21,7 +21,7 @@ func (s *Summary) OfferToRole(chart *org.Chart, name string) bool {
 }
 
 // OfferToUser adds a user to an item's candidates, and reports whether there is such a user who may work.
-func (s *Summary) OfferToUser(chart *org.Chart, name string) bool {
+func (s *Entry) OfferToUser(chart *org.Chart, name string) bool {
 	person, ok := chart.Person(name)
 	if !ok || !person.May(org.Work) {
 		return false
@@ -33,23 +33,23 @@ func (s *Summary) OfferToUser(chart *org.Chart, name string) bool {
 }
 
 // settleIn reports whether the item is in one of the domains. It lives in that of its first candidate.
-func (s *Summary) settleIn(domains ...string) bool {
+func (s *Entry) settleIn(domains ...string) bool {
 	if s.unoffered() {
 		s.Domain = domains[0]
 	}
 	return slices.Contains(domains, s.Domain)
 }
 
-func (s *Summary) unoffered() bool { return len(s.Roles) == 0 && len(s.Users) == 0 }
+func (s *Entry) unoffered() bool { return len(s.Roles) == 0 && len(s.Users) == 0 }
 
-func (s *Summary) excludes(name string) bool { return slices.Contains(s.Excluded, name) }
+func (s *Entry) excludes(name string) bool { return slices.Contains(s.Excluded, name) }
 
-func (s *Summary) offeredTo(p org.Person) bool {
+func (s *Entry) offeredTo(p org.Person) bool {
 	return slices.Contains(s.Users, p.Name) || slices.ContainsFunc(s.Roles, func(role string) bool { return slices.Contains(p.Roles, role) })
 }
 
 // staffed reports whether the item is in the worklist of anyone who may do it.
-func (s *Summary) staffed(chart *org.Chart) bool {
+func (s *Entry) staffed(chart *org.Chart) bool {
 	able := func(name string) bool { return works(chart, name) && !s.excludes(name) }
 	if s.Holder != "" {
 		return able(s.Holder)
@@ -63,7 +63,7 @@ func works(chart *org.Chart, name string) bool {
 	return person.May(org.Work)
 }
 
-func (s *Summary) noteIfBarred(chart *org.Chart) {
+func (s *Entry) noteIfBarred(chart *org.Chart) {
 	if len(s.Excluded) > 0 && !s.unoffered() && !s.staffed(chart) {
 		s.Problem = "all who could do it did a step that must be done by someone else: " + strings.Join(s.Excluded, ", ")
 	}
@@ -78,9 +78,9 @@ func (w *Worklist) Tie(ctx context.Context) error {
 		if err != nil || len(rows) == 0 {
 			return err
 		}
-		pending := make([]Summary, len(rows))
+		pending := make([]Entry, len(rows))
 		for i, row := range rows {
-			if pending[i], err = summaryOf(row); err != nil {
+			if pending[i], err = entryOf(row); err != nil {
 				return err
 			}
 		}
@@ -90,7 +90,7 @@ func (w *Worklist) Tie(ctx context.Context) error {
 	}
 }
 
-func (w *Worklist) tie(ctx context.Context, pending []Summary) error {
+func (w *Worklist) tie(ctx context.Context, pending []Entry) error {
 	rows := make([]*store.WorkItem, len(pending))
 	for i, s := range pending {
 		doers, err := w.Store.Doers(ctx, s.Instance)
@@ -105,7 +105,7 @@ func (w *Worklist) tie(ctx context.Context, pending []Summary) error {
 	return w.Store.ReviseWorkItems(ctx, rows)
 }
 
-func (s *Summary) tieTo(chart *org.Chart, doers []store.Doer) {
+func (s *Entry) tieTo(chart *org.Chart, doers []store.Doer) {
 	latest := map[string]string{}
 	for _, doer := range doers {
 		if doer.Number != 0 {

@@ -45,11 +45,11 @@ type Worklist struct {
 func (w *Worklist) Get(ctx context.Context, who org.Person, key store.Item) (*Item, error) {
 	item, err := w.read(ctx, key)
 	if err == nil && item.Ties.Pending {
-		if err = w.tie(ctx, []Summary{item.Summary}); err == nil {
+		if err = w.tie(ctx, []Entry{item.Entry}); err == nil {
 			item, err = w.read(ctx, key)
 		}
 	}
-	if errors.Is(err, store.ErrNotFound) || err == nil && !who.May(org.Operate) && !w.actor(who).knowsOf(&item.Summary) {
+	if errors.Is(err, store.ErrNotFound) || err == nil && !who.May(org.Operate) && !w.actor(who).knowsOf(&item.Entry) {
 		return nil, refuse(ErrNotFound, "there is no open task %s.%d for %s", key.Instance, key.Number, who.Name)
 	}
 	return item, err
@@ -61,7 +61,7 @@ func (w *Worklist) read(ctx context.Context, key store.Item) (*Item, error) {
 		return nil, err
 	}
 	item := &Item{}
-	if item.Summary, err = summaryOf(row); err != nil {
+	if item.Entry, err = entryOf(row); err != nil {
 		return nil, err
 	}
 	return item, wire.Unmarshal(row.Detail, &item.Detail)
@@ -209,19 +209,19 @@ func (a actor) actsFor(name, domain string) bool {
 }
 
 // offered reports whether an item is meant for the actor or someone they stand in for, whoever holds it now.
-func (a actor) offered(s *Summary) bool {
+func (a actor) offered(s *Entry) bool {
 	if s.offeredTo(a.Person) || a.flat && s.unoffered() {
 		return true
 	}
 	return a.In(s.Domain) && slices.ContainsFunc(a.absent, func(p org.Person) bool { return s.offeredTo(p) && !s.excludes(p.Name) })
 }
 
-func (a actor) knowsOf(s *Summary) bool {
+func (a actor) knowsOf(s *Entry) bool {
 	return a.May(org.Work) && (a.offered(s) || s.Holder != "" && a.actsFor(s.Holder, s.Domain))
 }
 
 // lists reports whether an item belongs in the actor's own worklist.
-func (a actor) lists(s *Summary) bool {
+func (a actor) lists(s *Entry) bool {
 	if s.Holder != "" {
 		return s.Holder == a.Name || a.actsFor(s.Holder, s.Domain) && !s.excludes(a.Name)
 	}

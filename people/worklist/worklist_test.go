@@ -62,12 +62,12 @@ func expect[T any](t testing.TB, got, want T) {
 
 func open(t testing.TB, url string) *fixture {
 	t.Helper()
-	s, err := store.OpenShared(t.Context(), url)
+	s, err := store.Open(t.Context(), url)
 	must(t, err)
 	o, findings := org.Parse("org.yaml", []byte(company))
 	expect(t, findings, nil)
 	chart := org.NewChart(o, nil)
-	f := &fixture{&Worklist{Store: s, Chart: func() *org.Chart { return chart }}, t, store.NewCommitter(s, slog.New(slog.DiscardHandler), nil)}
+	f := &fixture{&Worklist{Store: s, Chart: func() *org.Chart { return chart }}, t, store.NewCommitter(s, slog.Default(), nil)}
 	t.Cleanup(func() {
 		f.committer.Close()
 		_ = s.Close()
@@ -87,7 +87,7 @@ func (f *fixture) who(name string) org.Person {
 
 // item is number n of the instance "i", opened n seconds after noon.
 func (f *fixture) item(n int, roles ...string) Item {
-	item := Item{Summary: Summary{Instance: "i", Number: n, Process: "claim", Activity: "assess", OpenedAt: noon.Add(time.Duration(n) * time.Second)}}
+	item := Item{Entry: Entry{Instance: "i", Number: n, Process: "claim", Activity: "assess", OpenedAt: noon.Add(time.Duration(n) * time.Second)}}
 	for _, role := range roles {
 		item.OfferToRole(f.Chart(), role)
 	}
@@ -188,9 +188,12 @@ func TestOfTwoWhoClaimAtOnceOneWins(t *testing.T) {
 	t.Parallel()
 	testenv.EachDatabase(t, func(t *testing.T, url string) {
 		first := open(t, url)
-		second := first
+		second := *first.Worklist
 		if store.IsPostgres(url) {
-			second = open(t, url)
+			var err error
+			second.Store, err = store.OpenShared(t.Context(), url)
+			must(t, err)
+			defer second.Store.Close()
 		}
 		for n := 1; n <= 30; n++ {
 			first.add(first.item(n, "assessor"))
