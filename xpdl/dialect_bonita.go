@@ -15,7 +15,7 @@ var bonita = &dialect{
 	name:           "bonita",
 	vendors:        []string{"bonita"},
 	marks:          []string{"MadeBy=ProEd", "XOffsetParticipantView"},
-	adapt:          []func(*reader){bonitaActivities, bonitaIterations, bonitaVariables},
+	adapt:          []func(*reader){bonitaActivities, bonitaIterations, bonitaVariables, bonitaComparisons},
 	cosmetic:       regexp.MustCompile(`^(View|NewParticipant|[XY]Offset.*|ParticipantViewBreakPoint|property)$`),
 	performerRules: regexp.MustCompile(`^(PerformerAssign|Mapper|MapperClassName)$`),
 }
@@ -130,4 +130,11 @@ func bonitaVariables(r *reader) {
 				"use a separate field for each branch that sets it at the same time")
 		}
 	}
+}
+
+var bonitaComparison = regexp.MustCompile(`^(\w+)\.compareTo\(("[^"\\]*")\) *== *0$`)
+
+// bonitaComparisons rewrites the test that ProEd generates as the equation it is, so that exits are seen to exclude each other.
+func bonitaComparisons(r *reader) {
+	r.rewriteExprs(func(text string) string { return bonitaComparison.ReplaceAllString(text, "$1.equals($2)") })
 }

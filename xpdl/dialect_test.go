@@ -258,3 +258,8 @@ func TestJogetHashVariablesBecomeNames(t *testing.T) {
 	}.parse(t)
 	equal(t, p.Transitions[0].Condition.Text, `n == form.order.n + "#form.kept#"`)
 }
+
+func TestBonitaComparisonIsAnEquation(t *testing.T) {
+	p := model{namespace: v1, vendor: "Bonita", activities: acts("a b"), transitions: edge("a>b", when("CONDITION", `verdict.compareTo("ok") == 0`))}.parse(t)
+	equal(t, p.Transitions[0].Condition.Text, `verdict.equals("ok")`)
+}
