@@ -1,6 +1,8 @@
 package project
 
 import (
+	"errors"
+	"fmt"
 	"maps"
 	"net/mail"
 	"slices"
@@ -75,6 +77,8 @@ type staffing struct {
 	process *model.Process
 	people  *People
 	rules   map[string]*performerRule
+
+	loopItems []string
 }
 
 // People returns the People of every process, by id. It needs only the project's Definition and Bundle.
@@ -87,6 +91,11 @@ func (c *config) people(definition *model.Definition) map[string]*People {
 	all := map[string]*People{}
 	for _, process := range definition.Processes {
 		s := &staffing{config: c, process: process, people: &People{Steps: map[string]*HumanStep{}}, rules: map[string]*performerRule{}}
+		for _, node := range process.Nodes {
+			if node.Loop != nil && node.Loop.Item != "" {
+				s.loopItems = append(s.loopItems, node.Loop.Item)
+			}
+		}
 		s.read(c.root.Get("processes", process.ID), tree.Join("processes", process.ID))
 		s.staff(process.Body, nil)
 		s.tie()
@@ -172,12 +181,22 @@ func (s *staffing) naming(source string) (*expr.Program, error) {
 	}
 	result, mistakes := program.Check(s.typeOf)
 	if len(mistakes) > 0 {
+		if unknown, ok := errors.AsType[*expr.UnknownNameError](mistakes[0]); ok {
+			return nil, fmt.Errorf("%q is no data field%s", unknown.Name, finding.Suggest(unknown.Name, s.fieldNames()))
+		}
 		return nil, mistakes[0]
 	}
 	if result != nil && result.Kind == value.ListKind {
 		result = result.Item
 	}
 	return program, value.Fits(result, &value.Type{Kind: value.StringKind})
+}
+
+func (s *staffing) fieldNames() (names []string) {
+	for _, field := range s.process.Fields {
+		names = append(names, field.Name)
+	}
+	return names
 }
 
 // typeOf knows the data fields, and the items of loops.
@@ -187,7 +206,7 @@ func (s *staffing) typeOf(name string) (*value.Type, bool) {
 			return field.Type, true
 		}
 	}
-	return nil, slices.ContainsFunc(s.process.Nodes, func(n *model.Node) bool { return n.Loop != nil && n.Loop.Item == name })
+	return nil, slices.Contains(s.loopItems, name)
 }
 
 // staff adds a graph's steps. Hidden nodes belong to the activity around them.
@@ -233,6 +252,9 @@ func (s *staffing) step(node, drawn *model.Node) *HumanStep {
 		step.Candidates = append(step.Candidates, s.participant(step, performer, ofLane, laneNames)...)
 	}
 	step.Candidates = firstOf(own, step.Candidates, ofLane, []Candidate{{Names: laneNames}})
+	if step.Show != nil {
+		step.Show = append(step.Show, s.loopItems...)
+	}
 	return step
 }
 
@@ -313,7 +335,7 @@ func (s *staffing) tie() {
 }
 
 func (s *staffing) checkRules() {
-	var activities, keys, fields []string
+	var activities, keys []string
 	for _, step := range s.people.Steps {
 		activities = append(activities, step.Activity)
 		for _, candidate := range step.Candidates {
@@ -322,9 +344,7 @@ func (s *staffing) checkRules() {
 	}
 	slices.Sort(activities)
 	slices.Sort(keys)
-	for _, field := range s.process.Fields {
-		fields = append(fields, field.Name)
-	}
+	fields := s.fieldNames()
 	for key, r := range s.rules {
 		if !r.used {
 			s.unknownName(r.Pos, "%q is no participant, lane or activity of a person's step in %s%s; correct or remove it",

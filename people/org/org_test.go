@@ -1,6 +1,7 @@
 package org
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 	"time"
@@ -40,7 +41,10 @@ func parse(t *testing.T, text string) Organisation {
 func TestAFileGivesTheSamePeopleHoweverItIsSaved(t *testing.T) {
 	windows := strings.ReplaceAll(company, "\n", "\r\n")
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
-	shown, _ := yaml.Marshal(parse(t, company).Pruned())
+	var served Organisation
+	stored, _ := json.Marshal(parse(t, company).Pruned())
+	_ = json.Unmarshal(stored, &served)
+	shown, _ := yaml.Marshal(served)
 	want := map[string]Person{
 		"0042": {Name: "0042", Rights: []Right{}, Roles: []string{"observer"}, Domains: []string{""}},
 		"no":   {Name: "no", Rights: []Right{}, Domains: []string{"fraud"}},

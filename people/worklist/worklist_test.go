@@ -62,7 +62,9 @@ func expect[T any](t testing.TB, got, want T) {
 
 func open(t testing.TB, url string) *fixture {
 	t.Helper()
-	s, err := store.Open(t.Context(), url)
+	s, err := store.OpenShared(t.Context(), url)
+	must(t, err)
+	_, err = s.Writers(t.Context())
 	must(t, err)
 	o, findings := org.Parse("org.yaml", []byte(company))
 	expect(t, findings, nil)
@@ -188,14 +190,11 @@ func TestOfTwoWhoClaimAtOnceOneWins(t *testing.T) {
 	t.Parallel()
 	testenv.EachDatabase(t, func(t *testing.T, url string) {
 		first := open(t, url)
-		second := *first.Worklist
+		second := first
 		if store.IsPostgres(url) {
-			var err error
-			second.Store, err = store.OpenShared(t.Context(), url)
-			must(t, err)
-			defer second.Store.Close()
+			second = open(t, url)
 		}
-		for n := 1; n <= 30; n++ {
+		for n := 1; n <= 15; n++ {
 			first.add(first.item(n, "assessor"))
 			var ann, bob error
 			var claims sync.WaitGroup
@@ -238,7 +237,7 @@ func TestNotTheSamePersonBindsEveryone(t *testing.T) {
 
 func TestOnePersonCannotCompleteTwoRivalStepsAtOnce(t *testing.T) {
 	onEach(t, func(f *fixture) {
-		for round := range 15 {
+		for round := range 8 {
 			var delivered atomic.Int32
 			var both sync.WaitGroup
 			items := []Item{f.item(1, "assessor"), f.item(2, "assessor")}

@@ -1,0 +1,42 @@
+package people
+
+import (
+	"context"
+	"testing"
+
+	"castile/engine"
+	"castile/engine/model"
+	"castile/people/org"
+	"castile/people/worklist"
+	"castile/project"
+)
+
+type oneProject struct{ *project.Project }
+
+func (p oneProject) Definition(int64) (*model.Definition, error)          { return p.Project.Definition, nil }
+func (p oneProject) Files(context.Context, int64) (project.Bundle, error) { return p.Bundle, nil }
+func (oneProject) Deployed() map[string]engine.Deployed {
+	return map[string]engine.Deployed{"order": {}, "query": {}, "audit": {}}
+}
+
+func TestOnlyTheNamedRolesMayStartAProcess(t *testing.T) {
+	p, err := project.Open(project.Bundle{
+		"castile.yaml": []byte("processes: {order: {start: Sales Rep}, audit: {start: unknown}}"),
+		"p.xpdl": []byte(`<Package xmlns="http://www.wfmc.org/2009/XPDL2.2" Id="p"><WorkflowProcesses>
+			<WorkflowProcess Id="order"/><WorkflowProcess Id="query"/><WorkflowProcess Id="audit"/></WorkflowProcesses></Package>`),
+	}, project.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	o, _ := org.Parse("org.yaml", []byte("roles: {seller: {name: sales rep}}\nusers: {sue: {roles: seller}, joe: {rights: start}, root: {rights: administer}}"))
+	chart := org.NewChart(o, nil)
+	office := New(Config{Catalog: oneProject{p}, Worklist: &worklist.Worklist{Chart: func() *org.Chart { return chart }}})
+	for asked, want := range map[[2]string]bool{
+		{"sue", "order"}: true, {"joe", "order"}: false, {"root", "order"}: true, {"joe", "query"}: true, {"sue", "audit"}: false,
+	} {
+		who, _ := chart.Person(asked[0])
+		if got, _, err := office.MayStart(who, asked[1]); got != want || err != nil {
+			t.Errorf("%v: got %v and %v, want %v", asked, got, err, want)
+		}
+	}
+}
