@@ -162,9 +162,7 @@ func TestAnInstanceKeepsItsVersionUntilARetryAdoptsAnother(t *testing.T) {
 		old := r.start("main", `{}`)
 		r.catalog.deploy(sketch.Definition(r.T, fmt.Sprintf(process, "7")))
 		r.restart()
-		work, err := r.Work(r.Context(), store.ItemFilter{Limit: 10})
-		r.check(err)
-		_, err = r.CompleteWork(r.Context(), r.item(work[0].ID), step.CompleteWork{})
+		_, err := r.CompleteWork(r.Context(), store.Item{Instance: old.ID, Number: 1}, step.CompleteWork{})
 		r.check(err)
 		incident := r.expect(old, `incident {"n":0} expression`).Incidents[0]
 		_, err = r.Resolve(r.Context(), r.item(incident.ID), step.Resolve{Action: step.Retry}, true)

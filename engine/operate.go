@@ -9,7 +9,6 @@ import (
 
 	"castile/engine/step"
 	"castile/internal/store"
-	"castile/value"
 )
 
 // An Incident is a step that needs an operator.
@@ -23,32 +22,6 @@ type Incident struct {
 	Call      string    `json:"call,omitempty" doc:"The id of the call that it is about"`
 	NotBefore time.Time `json:"notBefore,omitzero" doc:"A call in doubt may still be on its way until then"`
 	OpenedAt  time.Time `json:"openedAt,omitzero"`
-}
-
-// Work is a task or a decision that waits for a person.
-type Work struct {
-	ID        string    `json:"id"`
-	Instance  string    `json:"instance"`
-	Process   string    `json:"process"`
-	Activity  string    `json:"activity"`
-	Name      string    `json:"name,omitempty"`
-	Performer string    `json:"performer,omitempty"`
-	OpenedAt  time.Time `json:"openedAt,omitzero"`
-}
-
-// WorkDetail is work with what a person needs to do it.
-type WorkDetail struct {
-	Work
-	Choices []step.Choice `json:"choices,omitempty" doc:"The exits of a decision"`
-	Several bool          `json:"several,omitzero" required:"false" doc:"More than one may be chosen"`
-	Fields  []Field       `json:"fields" doc:"What completing it may set"`
-	Data    *value.Object `json:"data" doc:"The process's data as it now stands"`
-}
-
-// A Field is a data field's name and type.
-type Field struct {
-	Name string `json:"name"`
-	Type string `json:"type"`
 }
 
 // itemID is the public name of an incident or a piece of work.
@@ -97,38 +70,6 @@ func (e *Engine) Resolve(ctx context.Context, incident store.Item, resolve step.
 		}
 	}
 	return e.operate(ctx, &request{Instance: incident.Instance, Resolve: &resolve})
-}
-
-// Work lists open tasks and decisions.
-func (e *Engine) Work(ctx context.Context, want store.ItemFilter) ([]Work, error) {
-	rows, err := e.Store.Work(ctx, want)
-	if err != nil {
-		return nil, e.unreadable(ctx, err)
-	}
-	return mapped(rows, func(w store.Work) Work {
-		return Work{ID: itemID(w.Item), Instance: w.Instance, Process: w.Process, Activity: w.Activity, Name: w.Name,
-			Performer: w.Performer, OpenedAt: w.OpenedAt}
-	}), nil
-}
-
-// WorkDetail returns one open task or decision.
-func (e *Engine) WorkDetail(ctx context.Context, item store.Item) (*WorkDetail, error) {
-	_, state, _, err := e.read(ctx, item.Instance)
-	if err != nil {
-		return nil, err
-	}
-	w, open := state.WorkItem(item.Number)
-	if !open {
-		return nil, notFound("there is no open task %s", itemID(item))
-	}
-	fields := make([]Field, len(w.Form.Fields))
-	for i, field := range w.Form.Fields {
-		fields[i] = Field{Name: field.Name, Type: field.Type.String()}
-	}
-	return &WorkDetail{
-		Work:    Work{ID: itemID(item), Instance: item.Instance, Process: w.Process, Activity: w.Activity, Name: w.Name, Performer: w.Performer},
-		Choices: w.Choices, Several: w.Several, Fields: fields, Data: w.Data,
-	}, nil
 }
 
 // CompleteWork ends a task or decision.

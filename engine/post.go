@@ -25,6 +25,8 @@ type Message struct {
 	// ID, if set, makes a repeat harmless: the same user's next message with this name, key and id is dropped.
 	ID string
 	By string
+	// MayStart, if set, is asked about each process that begins with the message, and its error refuses it.
+	MayStart func(process string) error
 }
 
 // Publish accepts a message or signal and returns once it is durable. A message is kept until an instance waits for it.
@@ -39,7 +41,15 @@ func (e *Engine) Publish(ctx context.Context, m Message) (duplicate bool, err er
 	if !simple && m.Key != nil {
 		return false, &step.Rejection{Cause: step.Invalid, Message: "key: expected a string or a number, found " + value.Describe(m.Key)}
 	}
-	if key == "" && m.Kind == model.MessageTrigger && len(e.startsOn(store.Message{Address: store.Address{Kind: string(m.Kind), Name: m.Name}.Stored()})) == 0 {
+	starts := e.startsOn(store.Message{Address: store.Address{Kind: string(m.Kind), Name: m.Name}.Stored()})
+	for _, s := range starts {
+		if m.MayStart != nil {
+			if err := m.MayStart(s.start.Process); err != nil {
+				return false, err
+			}
+		}
+	}
+	if key == "" && m.Kind == model.MessageTrigger && len(starts) == 0 {
 		return false, &step.Rejection{Cause: step.Invalid, Message: "key: is required, since no process starts on " + m.Name +
 			"; give the correlation key, or the instance's id if the step declares none"}
 	}

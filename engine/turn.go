@@ -134,7 +134,7 @@ func ceilMicrosecond(t time.Time) time.Time {
 	return t.Add(time.Microsecond - 1).Truncate(time.Microsecond)
 }
 
-// listItems keeps the tables of incidents, work and waits in step with the state.
+// listItems keeps the tables of incidents and waits in step with the state.
 func (t *turn) listItems(batch *store.Batch) {
 	item := func(number int) store.Item { return store.Item{Instance: t.r.id, Number: number} }
 	for _, effect := range t.effects {
@@ -145,12 +145,6 @@ func (t *turn) listItems(batch *store.Batch) {
 				Message: i.Message, Call: i.Call, NotBefore: i.NotBefore, OpenedAt: t.at})
 		case step.CloseIncident:
 			batch.CloseIncident(item(effect.Incident))
-		case step.OpenWork:
-			w := effect.Work
-			batch.OpenWork(store.Work{Item: item(w.Number), Process: w.Process, Activity: w.Activity, Name: w.Name,
-				Performer: w.Performer, OpenedAt: t.at})
-		case step.CloseWork:
-			batch.CloseWork(item(effect.Work))
 		case step.OpenWait:
 			address := store.Address{Kind: string(effect.Kind), Name: effect.Name, Key: effect.Key}
 			batch.OpenWait(item(effect.Wait), address, t.now())

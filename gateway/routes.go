@@ -26,7 +26,7 @@ func (s *Server) handler() http.Handler {
 	mux.Handle(rest.Prefix+"/", s.signedIn(rest.New(rest.Config{
 		Engine: s.engine, Catalog: s.catalog, People: s.people.api(), Domains: s.domains.api(), Log: c.Log, MaxBodyBytes: c.MaxBodyBytes})))
 	// An endpoint may have any path, and signs its callers in itself: their password may be in the envelope.
-	mux.Handle("/", soap.New(soap.Config{Engine: s.engine, Catalog: s.catalog, Users: s.people.users, Log: c.Log,
+	mux.Handle("/", soap.New(soap.Config{Engine: s.engine, Catalog: s.catalog, Users: s.people.users, MayStart: s.people.mayStart, Log: c.Log,
 		MaxBodyBytes: c.MaxBodyBytes, PublicURL: c.PublicURL, RunTimeout: c.RunTimeout}))
 
 	// A browser remembers Basic credentials, and would lend them to any other site's form.

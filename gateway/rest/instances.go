@@ -61,6 +61,9 @@ func (a *api) start(ctx context.Context, in *struct {
 	if err != nil {
 		return nil, err
 	}
+	if err := a.MayStart(access.From(ctx), in.Process); err != nil {
+		return nil, err
+	}
 	body := orEmpty(in.Body)
 	instance, err := a.Engine.Start(ctx, engine.Request{Process: in.Process, Input: body.Input, Conversation: body.Conversation,
 		Key: in.Key, By: access.From(ctx).Name})

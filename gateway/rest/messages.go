@@ -70,7 +70,8 @@ func (a *api) send(ctx context.Context, message engine.Message, body Signal) (re
 	if message.Payload, err = valueOf("payload", body.Payload); err != nil {
 		return receipt, err
 	}
-	message.By = access.From(ctx).Name
+	user := access.From(ctx)
+	message.By, message.MayStart = user.Name, func(process string) error { return a.MayStart(user, process) }
 	receipt.Duplicate, err = a.Engine.Publish(ctx, message)
 	return receipt, err
 }

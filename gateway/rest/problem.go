@@ -18,6 +18,9 @@ func (a *api) problem(err error) error {
 	if _, described := errors.AsType[huma.StatusError](err); described {
 		return err
 	}
+	if _, denied := errors.AsType[*access.Denial](err); denied {
+		return huma.Error403Forbidden(err.Error())
+	}
 	if rejection, ok := errors.AsType[*step.Rejection](err); ok {
 		if rejection.Cause == step.Invalid {
 			return huma.Error422UnprocessableEntity(rejection.Message)

@@ -32,7 +32,7 @@ func (h *handler) implement(ctx context.Context, c *call, implementation *projec
 	if err != nil {
 		return nil, clientFault(err.Error())
 	}
-	instance, err := h.Engine.Start(ctx, request)
+	instance, err := h.start(ctx, c, request)
 	if err != nil || c.Operation.OneWay() {
 		return nil, err
 	}
@@ -47,7 +47,7 @@ func (h *handler) implement(ctx context.Context, c *call, implementation *projec
 }
 
 func startRequest(c *call, implementation *project.Implementation) (request engine.Request, err error) {
-	request = engine.Request{Process: implementation.Process.ID, Key: c.messageID(), By: c.user.Name, AllowNull: true}
+	request = engine.Request{Process: implementation.Process.ID, Key: c.messageID(), AllowNull: true}
 	// The security header holds the caller's password, which must not reach an instance's data.
 	headers := c.Headers.With(securityHeader.Local, nil)
 	names := value.ObjectOf(value.Member{Key: "request", Value: c.Input}, value.Member{Key: "headers", Value: headers})

@@ -8,6 +8,7 @@ import (
 
 	"castile/engine"
 	"castile/engine/step"
+	"castile/gateway/access"
 	"castile/wsdl"
 )
 
@@ -44,6 +45,9 @@ func (x *exchange) classify(err error) statusFault {
 	}
 	if f, ok := errors.AsType[*wsdl.Fault](err); ok {
 		return statusFault{Fault: f}
+	}
+	if _, denied := errors.AsType[*access.Denial](err); denied {
+		return statusFault{&wsdl.Fault{Code: wsdl.ClientFault, Message: err.Error()}, http.StatusForbidden}
 	}
 	if _, rejected := errors.AsType[*step.Rejection](err); rejected || errors.Is(err, engine.ErrNotFound) {
 		return statusFault{Fault: &wsdl.Fault{Code: wsdl.ClientFault, Message: err.Error()}}

@@ -25,7 +25,9 @@ type Config struct {
 	Engine  *engine.Engine
 	Catalog *catalog.Catalog
 	Users   *access.Directory
-	Log     *slog.Logger
+	// MayStart returns an *access.Denial if a process is not for the user to start.
+	MayStart func(user access.User, process string) error
+	Log      *slog.Logger
 
 	MaxBodyBytes int64         // after decompression
 	PublicURL    string        // "" echoes the request's Host
@@ -46,6 +48,14 @@ type call struct {
 	*wsdl.Request
 	user     access.User
 	instance string // that is to give the reply, once there is one
+}
+
+func (h *handler) start(ctx context.Context, c *call, request engine.Request) (*engine.Instance, error) {
+	if err := h.MayStart(c.user, request.Process); err != nil {
+		return nil, err
+	}
+	request.By = c.user.Name
+	return h.Engine.Start(ctx, request)
 }
 
 func (h *handler) await(ctx context.Context, c *call, instance *engine.Instance) *engine.Instance {
@@ -117,7 +127,7 @@ func (x *exchange) carryOut() (*service, *value.Object, error) {
 		}
 	}
 	if err := user.Require(access.Start); err != nil {
-		return nil, nil, refusal(http.StatusForbidden, err)
+		return nil, nil, err
 	}
 	body, err := x.readBody(x.MaxBodyBytes)
 	if int64(len(body)) > x.MaxBodyBytes {

@@ -63,11 +63,11 @@ func (p *processFace) operations() []wsdl.OperationDescription {
 		Item: record(required("kind"), required("activity"), required("message"))}}
 	operations := []wsdl.OperationDescription{{
 		Name: "Run", Documentation: "Starts an instance and waits for its output.",
-		Input: input, Output: record(append(slices.Clone(p.process.Output.Fields), required(p.instanceID))...),
+		Input: input, RequiredNotNull: true, Output: record(append(slices.Clone(p.process.Output.Fields), required(p.instanceID))...),
 		Faults: []wsdl.FaultDescription{{Name: instanceFault, Detail: record(required("instanceId"), required("state"), optional("exception"))}},
 	}, {
 		Name: "Start", Documentation: "Starts an instance, and answers as soon as it is stored.",
-		Input: input, Output: record(required("instanceId"), required("state")),
+		Input: input, RequiredNotNull: true, Output: record(required("instanceId"), required("state")),
 	}, {
 		Name: "Status", Documentation: "Reads an instance by its id, or by the requestId that started it. The output is there once it has completed.",
 		Input:  record(optional("instanceId"), optional("requestId")),
@@ -90,11 +90,12 @@ func (p *processFace) answer(ctx context.Context, c *call) (*value.Object, error
 		return p.status(ctx, c)
 	case "Send":
 		duplicate, err := p.Engine.Publish(ctx, engine.Message{Kind: model.MessageTrigger, Name: c.text("message"), Key: value.String(c.key("key")),
-			Payload: c.Input.Get("payload"), ID: cmp.Or(c.key("requestId"), c.messageID()), By: c.user.Name})
+			Payload: c.Input.Get("payload"), ID: cmp.Or(c.key("requestId"), c.messageID()), By: c.user.Name,
+			MayStart: func(process string) error { return p.MayStart(c.user, process) }})
 		return value.ObjectOf(value.Member{Key: "duplicate", Value: value.Bool(duplicate)}), err
 	}
-	instance, err := p.Engine.Start(ctx, engine.Request{Process: p.process.ID, Input: c.Input.With(p.requestID, nil),
-		Key: cmp.Or(c.key(p.requestID), c.messageID()), By: c.user.Name})
+	instance, err := p.start(ctx, c, engine.Request{Process: p.process.ID, Input: c.Input.With(p.requestID, nil),
+		Key: cmp.Or(c.key(p.requestID), c.messageID())})
 	if err != nil {
 		return nil, err
 	}

@@ -19,23 +19,11 @@ type Incident struct {
 	NotBefore, OpenedAt                    time.Time
 }
 
-// Work is an open task or decision.
-type Work struct {
-	Item
-	Process, Activity, Name, Performer string
-	OpenedAt                           time.Time
-}
-
-const (
-	incidentColumns = `instance, number, kind, process, activity, message, call_id, not_before, opened_at`
-	workColumns     = `instance, number, process, activity, name, performer, opened_at`
-)
+const incidentColumns = `instance, number, kind, process, activity, message, call_id, not_before, opened_at`
 
 var (
 	openIncident  = newBulk(9, `INSERT INTO incidents (`+incidentColumns+`) VALUES ?`)
 	closeIncident = newBulk(2, `DELETE FROM incidents WHERE (instance, number) IN (?)`)
-	openWork      = newBulk(7, `INSERT INTO work (`+workColumns+`) VALUES ?`)
-	closeWork     = newBulk(2, `DELETE FROM work WHERE (instance, number) IN (?)`)
 )
 
 // OpenIncident lists an incident.
@@ -46,48 +34,25 @@ func (b *Batch) OpenIncident(i Incident) {
 // CloseIncident takes an incident off the list.
 func (b *Batch) CloseIncident(i Item) { b.add(closeIncident, i.Instance, i.Number) }
 
-// OpenWork lists a piece of work.
-func (b *Batch) OpenWork(w Work) {
-	b.add(openWork, w.Instance, w.Number, w.Process, w.Activity, text(w.Name), text(w.Performer), micros(w.OpenedAt))
-}
-
-// CloseWork takes a piece of work off the list.
-func (b *Batch) CloseWork(i Item) { b.add(closeWork, i.Instance, i.Number) }
-
-// ItemFilter selects a page of incidents or work, oldest instance first. An empty field selects all.
+// ItemFilter selects a page of incidents, oldest instance first. An empty field selects all.
 type ItemFilter struct {
 	Instance, Process, Activity string
-	Kind                        string // of an incident
-	Performer                   string // of work
-	After                       Item   // the last of the page before
+	Kind                        string
+	After                       Item // the last of the page before
 	Limit                       int
 }
 
-func (want ItemFilter) clauses() (string, []any) {
+// Incidents lists open incidents.
+func (s *Store) Incidents(ctx context.Context, want ItemFilter) ([]Incident, error) {
 	var f filter
 	f.match("instance", want.Instance)
 	f.match("process", want.Process)
 	f.match("activity", want.Activity)
 	f.match("kind", want.Kind)
-	f.match("performer", want.Performer)
 	f.require("(instance, number) > (?, ?)", text(want.After.Instance), want.After.Number)
-	return f.where() + ` ORDER BY instance, number LIMIT ` + strconv.Itoa(want.Limit), f.args
-}
-
-// Incidents lists open incidents.
-func (s *Store) Incidents(ctx context.Context, want ItemFilter) ([]Incident, error) {
-	clauses, args := want.clauses()
 	return query(ctx, s, func(i *Incident) []any {
 		return []any{&i.Instance, &i.Number, &i.Kind, &i.Process, &i.Activity, &i.Message, &i.Call, timeColumn{&i.NotBefore}, timeColumn{&i.OpenedAt}}
-	}, `SELECT `+incidentColumns+` FROM incidents`+clauses, args...)
-}
-
-// Work lists open work.
-func (s *Store) Work(ctx context.Context, want ItemFilter) ([]Work, error) {
-	clauses, args := want.clauses()
-	return query(ctx, s, func(w *Work) []any {
-		return []any{&w.Instance, &w.Number, &w.Process, &w.Activity, &w.Name, &w.Performer, timeColumn{&w.OpenedAt}}
-	}, `SELECT `+workColumns+` FROM work`+clauses, args...)
+	}, `SELECT `+incidentColumns+` FROM incidents`+f.where()+` ORDER BY instance, number LIMIT `+strconv.Itoa(want.Limit), f.args...)
 }
 
 // CountIncidents returns the number of open incidents.

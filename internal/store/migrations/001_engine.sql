@@ -49,12 +49,6 @@ CREATE TABLE settings (
     value TEXT NOT NULL
 );
 
-CREATE TABLE users (
-    name          TEXT PRIMARY KEY,
-    password_hash TEXT NOT NULL,
-    rights        TEXT NOT NULL
-);
-
 CREATE TABLE instances (
     id          TEXT COLLATE "C" PRIMARY KEY,
     part        INTEGER NOT NULL,
@@ -95,17 +89,6 @@ CREATE TABLE incidents (
     call_id    TEXT NOT NULL,
     not_before BIGINT,
     opened_at  BIGINT NOT NULL,
-    PRIMARY KEY (instance, number)
-);
-
-CREATE TABLE work (
-    instance  TEXT COLLATE "C" NOT NULL,
-    number    BIGINT NOT NULL,
-    process   TEXT NOT NULL,
-    activity  TEXT NOT NULL,
-    name      TEXT NOT NULL,
-    performer TEXT NOT NULL,
-    opened_at BIGINT NOT NULL,
     PRIMARY KEY (instance, number)
 );
 
