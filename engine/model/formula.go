@@ -84,7 +84,7 @@ func quote(text string) string {
 }
 
 // ownRemedy matches a reason that ends with what to do about it.
-var ownRemedy = regexp.MustCompile(`^(.*); ((?:write|fill|shorten|lengthen) (?:[^"]|'"\w+"')*)$`)
+var ownRemedy = regexp.MustCompile(`^(.*); ((?:write|fill|shorten|lengthen) (?:[^"]|'"[^"]+"')*)$`)
 
 // broken reports a formula that cannot be run, and returns one that says why.
 func (b *builder) broken(code string, source *Source, u use, why string) *Formula {
