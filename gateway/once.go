@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"castile/engine"
+	"castile/engine/step"
 	"castile/internal/store"
 	"castile/project"
 	"castile/project/catalog"
@@ -43,8 +44,8 @@ func RunOnce(ctx context.Context, p *project.Project, request engine.Request, lo
 	e := engine.New(engine.Config{Store: s, Catalog: deployed, Tasks: deployed.Tasks(), IgnoreSchedules: true})
 	defer e.Close()
 	instance, err := e.Start(ctx, request)
-	for done := err != nil; !done && ctx.Err() == nil; time.Sleep(oncePoll) {
-		done, err = atRest(context.WithoutCancel(ctx), e, longestWait)
+	if err == nil {
+		err = awaitRest(ctx, e, instance, longestWait)
 	}
 	// Even an interrupted run learns how its calls ended.
 	ctx = context.WithoutCancel(ctx)
@@ -52,6 +53,21 @@ func RunOnce(ctx context.Context, p *project.Project, request engine.Request, lo
 		return nil, err
 	}
 	return e.Instance(ctx, instance.ID)
+}
+
+// awaitRest gives the instances that the first has started longestWait more, once that one has ended.
+func awaitRest(ctx context.Context, e *engine.Engine, first *engine.Instance, longestWait time.Duration) error {
+	var ended time.Time
+	for ctx.Err() == nil && (ended.IsZero() || time.Since(ended) < longestWait) {
+		if done, err := atRest(context.WithoutCancel(ctx), e, longestWait); done {
+			return err
+		}
+		time.Sleep(oncePoll)
+		if row, err := e.Store.Instance(ctx, first.ID); err == nil && ended.IsZero() && step.Status(row.Status).Ended() {
+			ended = time.Now()
+		}
+	}
+	return nil
 }
 
 func atRest(ctx context.Context, e *engine.Engine, longestWait time.Duration) (bool, error) {
