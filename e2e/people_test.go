@@ -48,6 +48,8 @@ func TestEachStepReachesThePersonItIsFor(t *testing.T) {
 		dir := folder(t, "expenses")
 		s := serve(t, dir, "--db", url, "--org", filepath.Join(dir, "org.yaml"))
 		ann, bob, cat, sue := s.worker("ann"), s.worker("bob"), s.worker("cat"), s.worker("sue")
+		s.addUser("shop", "start")
+		contains(t, s.post("/api/v1/processes/expense/instances", "{}", as("shop")).body, "403", "takes the role employee")
 		equal(t, sue.cli("instances", "start", "expense", "--input", `{"amount": 12.50, "office": "archive"}`).status, 0)
 		ann.sees("")
 		equal(t, sue.cli("tasks", "complete", sue.sees("describe")).status, 0)

@@ -275,20 +275,20 @@ func TestAnItemCarriesAllThatChecksItsResult(t *testing.T) {
 	must(t, wire.Unmarshal(sent, &received))
 	f.add(received, received)
 
-	complete := func(data string, outcome error, choose ...string) (*Item, error) {
+	complete := func(data string, outcome error, choose ...string) error {
 		result := Result{Choose: choose}
 		must(t, wire.Unmarshal([]byte(data), &result.Data))
-		return nil, f.Complete(t.Context(), f.who("ann"), key(1), result, func(step.CompleteWork) error { return outcome })
+		return f.Complete(t.Context(), f.who("ann"), key(1), result, func(step.CompleteWork) error { return outcome })
 	}
-	f.gives(ErrInvalid)(complete(`{"parts": [{"parts": [{"count": 1.5}]}]}`, nil, "pay"))
-	f.gives(ErrInvalid)(complete(`{"other": 1}`, nil, "pay"))
+	f.gives(ErrInvalid)(nil, complete(`{"parts": [{"parts": [{"count": 1.5}]}]}`, nil, "pay"))
+	f.gives(ErrInvalid)(nil, complete(`{"other": 1}`, nil, "pay"))
 	for _, choose := range [][]string{nil, {"t3"}, {"t1", "t2"}} {
-		f.gives(ErrInvalid)(complete(`{}`, nil, choose...))
+		f.gives(ErrInvalid)(nil, complete(`{}`, nil, choose...))
 	}
 	rejection := &step.Rejection{Cause: step.Invalid}
-	f.gives(rejection)(complete(`{}`, rejection, "pay"))
+	f.gives(rejection)(nil, complete(`{}`, rejection, "pay"))
 	f.sees("bob", Query{}, 1)
-	f.gives(nil)(complete(`{"parts": [{"parts": [{"count": 1}]}]}`, nil, "pay", "t1"))
+	f.gives(nil)(nil, complete(`{"parts": [{"parts": [{"count": 1}]}]}`, nil, "pay", "t1"))
 	f.sees("bob", Query{})
 }
 
@@ -318,7 +318,7 @@ func benchmarkPages(b *testing.B, url string) {
 		want int
 	}{
 		{"first", "bob", Query{}, 100},
-		{"deep", "bob", Query{After: cursor(store.Place{OpenedAt: items[90_000].OpenedAt})}, 100},
+		{"deep", "bob", Query{After: cursor(store.Place{OpenedAt: items[90_000].OpenedAt, Item: items[90_000].Key()})}, 100},
 		{"substitute", "cat", Query{}, 100},
 		{"rare-process", "bob", Query{Process: "appeal"}, 100},
 		{"rare-activity", "bob", Query{Activity: "hear"}, 100},

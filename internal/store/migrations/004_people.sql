@@ -33,8 +33,9 @@ CREATE TABLE work_queues (
     queue     TEXT COLLATE "C" NOT NULL,
     PRIMARY KEY (instance, number, queue)
 );
-CREATE INDEX work_queues_order ON work_queues (queue, priority, opened_at, instance, number, activity);
-CREATE INDEX work_queues_process ON work_queues (queue, process, priority, opened_at, instance, number, activity);
+CREATE INDEX work_queues_order ON work_queues (queue, priority, opened_at, instance, number);
+CREATE INDEX work_queues_process ON work_queues (queue, process, priority, opened_at, instance, number);
+CREATE INDEX work_queues_activity ON work_queues (queue, activity, priority, opened_at, instance, number);
 
 -- Who did the steps that others are tied to, for as long as the instance runs.
 CREATE TABLE work_doers (
