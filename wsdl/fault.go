@@ -190,11 +190,6 @@ func (o *Operation) faultFor(r *xmlin.Reader, d *xsd.Decoder) *Part {
 	return best
 }
 
-// EncodeFault writes a fault that belongs to no operation. Its detail, if any, is untyped.
-func EncodeFault(version Version, f *Fault, options WriteOptions) (*Message, error) {
-	return (&Request{Received: Received{Version: version}}).Fail(f, options)
-}
-
 // Fail writes a fault in the request's version. If f.Name is set, f.Detail is that declared fault's content.
 // The code defaults to ServerFault. Send it with f.Status.
 func (r *Request) Fail(f *Fault, options WriteOptions) (*Message, error) {

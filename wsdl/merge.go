@@ -93,9 +93,10 @@ func hasAttr(e *etree.Element, key string) bool {
 // withoutLocations makes a schema find what it imports and includes beside itself.
 func withoutLocations(schema *etree.Element) *etree.Element {
 	for _, child := range schema.ChildElements() {
-		if child.Tag == "include" {
+		switch child.Tag {
+		case "include":
 			schema.RemoveChild(child)
-		} else if child.Tag == "import" {
+		case "import":
 			child.RemoveAttr("schemaLocation")
 		}
 	}

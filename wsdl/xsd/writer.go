@@ -36,11 +36,12 @@ func (w *writer) Prefix(namespace string) string {
 	if prefix == "" {
 		prefix = "ns" + strconv.Itoa(len(w.bindings))
 	}
-	if len(w.bindings) == xmlin.MaxNamespaces {
+	switch {
+	case len(w.bindings) == xmlin.MaxNamespaces:
 		w.fail("", "the message uses more than %d namespaces", xmlin.MaxNamespaces)
-	} else if xmlin.ReplaceControls(namespace) != namespace {
+	case xmlin.ReplaceControls(namespace) != namespace:
 		w.fail("", "the namespace %q holds a character that XML cannot carry", namespace)
-	} else {
+	default:
 		w.bindings = append(w.bindings, binding{namespace, prefix})
 	}
 	return prefix
