@@ -55,10 +55,12 @@ func TestAContractIsServedUnchangedButForItsURLs(t *testing.T) {
 	check(t, err)
 	want := strings.NewReplacer("http://old-erp.invalid", "https://erp.example.com/gateway",
 		`"billing.xsd"`, `"https://erp.example.com/gateway`+billing+`?xsd=billing.xsd"`).Replace(string(written))
-	for _, query := range []string{"?wsdl", "?WSDL", "?singleWsdl"} {
+	for _, query := range []string{"?wsdl", "?WSDL"} {
 		equal(t, s.get(billing+query).body, want)
 	}
-	contains(t, s.get(billing+"?xsd=billing.xsd").body, `name="Lines"`)
+	for _, query := range []string{"?xsd=billing.xsd", "?singleWsdl"} {
+		contains(t, s.get(billing+query).body, `name="Lines"`)
+	}
 }
 
 func TestAOneWayRequestIsAcknowledgedAndItsMessageIDRecognised(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"castile/engine/step"
 	"castile/expr"
 	"castile/project"
+	"castile/task"
 	"castile/value"
 	"castile/wsdl"
 )
@@ -73,8 +74,7 @@ func (h *handler) declaredFault(ctx context.Context, instance *engine.Instance, 
 	if err != nil {
 		return unfinished(instance)
 	}
-	fault := value.ObjectOf(value.Member{Key: "name", Value: value.String(failure.Names[0])}, value.Member{Key: "code", Value: value.String(failure.Code)},
-		value.Member{Key: "message", Value: value.String(failure.Message)}, value.Member{Key: "detail", Value: failure.Detail})
+	fault := step.FaultValue((*task.Fault)(failure))
 	detail, err := faults[i].Detail.Eval(scope{data.With("fault", cmp.Or(data.Get("fault"), value.Value(fault)))})
 	if err != nil {
 		return &wsdl.Fault{Message: fmt.Sprintf("instance %s failed with %s, whose detail cannot be made: %v", instance.ID, faults[i].On, err)}

@@ -26,7 +26,7 @@ func clientFault(message string) error { return &wsdl.Fault{Code: wsdl.ClientFau
 
 func (x *exchange) fail(err error) {
 	f := x.classify(err)
-	options := x.replyOptions(faultAction)
+	options := wsdl.WriteOptions{MTOM: x.request.MTOM}
 	message, err := x.request.Fail(f.Fault, options)
 	if err != nil {
 		// The caller still learns of the fault if its detail does not fit.

@@ -50,6 +50,14 @@ type call struct {
 	instance string // that is to give the reply, once there is one
 }
 
+// messageID is the request key that WS-Addressing gives, or "".
+func (c *call) messageID() string {
+	if _, id := c.Addressing("MessageID"); id != "" {
+		return "MessageID " + id
+	}
+	return ""
+}
+
 func (h *handler) start(ctx context.Context, c *call, request engine.Request) (*engine.Instance, error) {
 	if err := h.MayStart(c.user, request.Process); err != nil {
 		return nil, err
@@ -90,7 +98,7 @@ func (h *handler) post(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(s.oneWayStatus)
 		return
 	}
-	reply, err := x.request.Reply(output, x.replyOptions(x.request.Operation.Output.Action))
+	reply, err := x.request.Reply(output, wsdl.WriteOptions{MTOM: x.request.MTOM})
 	if err != nil {
 		done := "the request was carried out"
 		if x.call.instance != "" {
@@ -157,7 +165,7 @@ func (x *exchange) carryOut() (*service, *value.Object, error) {
 
 func checkUnderstood(request *wsdl.Request) error {
 	for _, block := range request.Blocks {
-		if block.MustUnderstand && !block.Declared && !isAddressing(block.Name) && block.Name != securityHeader {
+		if block.MustUnderstand && !block.Declared && !wsdl.IsAddressing(block.Name) && block.Name != securityHeader {
 			return &wsdl.Fault{Code: wsdl.MustUnderstandFault, Message: fmt.Sprintf("the header %s must be understood, and is not in the contract", block.Name.Local)}
 		}
 	}
