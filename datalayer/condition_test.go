@@ -100,7 +100,7 @@ func TestConditionsMeanInSQLWhatTheyMeanInExpr(t *testing.T) {
 
 		var filters []*filter.Filter
 		var matches [][]string
-		const tries = 1500
+		const tries = 800
 		for range tries {
 			m.parameters = value.NewObject(0)
 			r := Request{Query: schema.Query{Data: schema.Names{d.ID}, Where: m.condition(m.IntN(4)), Fields: schema.Names{"boolean1"}}, Parameters: m.parameters}

@@ -217,6 +217,15 @@ func (c *catalog) isNews(d *definition) bool {
 	return e == nil || c.outranks(d.By, e.By) || d.Revision > e.Revision && !c.outranks(e.By, d.By)
 }
 
+// refresh takes up the stubs that another process has stored, and those of the root.
+func (n *Node) refresh(ctx context.Context) error {
+	err := n.reload()
+	if root := n.catalog.Load().Sites.Root(); err == nil && root != n.Name() {
+		err = n.pull(ctx, root)
+	}
+	return err
+}
+
 // current runs an action again with the root's newest stubs if it is refused, since a deployment may have overtaken them.
 func (n *Node) current(ctx context.Context, action func(*catalog) error) error {
 	c := n.catalog.Load()
@@ -224,10 +233,7 @@ func (n *Node) current(ctx context.Context, action func(*catalog) error) error {
 	if !isRefusal(err) {
 		return err
 	}
-	unsure := n.reload()
-	if root := n.catalog.Load().Sites.Root(); unsure == nil && root != n.Name() {
-		unsure = n.pull(ctx, root)
-	}
+	unsure := n.refresh(ctx)
 	if newer := n.catalog.Load(); !maps.Equal(newer.entries, c.entries) {
 		return action(newer)
 	}

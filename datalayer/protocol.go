@@ -114,7 +114,7 @@ func (n *Node) serve(ctx context.Context, address string, r *request) (*answer, 
 		err := n.reload()
 		return n.catalog.Load().beyond(r.Known), err
 	}
-	e, err := n.authorise(r)
+	e, err := n.authorise(ctx, r)
 	if err != nil {
 		return nil, err
 	}
@@ -124,13 +124,11 @@ func (n *Node) serve(ctx context.Context, address string, r *request) (*answer, 
 	return n.serveRows(ctx, e, r)
 }
 
-// authorise goes by the owner's own stub. While the asker has another revision, a refusal may yet pass.
-func (n *Node) authorise(r *request) (*entry, error) {
+// authorise goes by the owner's own stub. If the asker's is newer and the root cannot give it, a refusal may yet pass.
+func (n *Node) authorise(ctx context.Context, r *request) (*entry, error) {
 	e := n.catalog.Load().entries[r.Data]
-	if e == nil || e.Revision != r.Revision {
-		if err := n.reload(); err != nil {
-			return nil, err
-		}
+	if e == nil || e.Revision < r.Revision {
+		_ = n.refresh(ctx)
 		e = n.catalog.Load().entries[r.Data]
 	}
 	if e == nil || e.owned == nil {
