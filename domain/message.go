@@ -19,6 +19,8 @@ const (
 	Heartbeat = time.Second
 	// QuietSpell is well beyond the time in which a broker delivers again what was not acknowledged.
 	QuietSpell = time.Minute
+	// ClockSkew is how far the engines' clocks may differ without a journal forgetting a call that is still open.
+	ClockSkew = 5 * time.Minute
 )
 
 // An Address names the one journal that may make a task server's calls.
@@ -60,7 +62,7 @@ func (c *Call) Task() *task.Call {
 // A Recall withdraws a Call that has not left, even one that has yet to arrive. Its Result is then task.Lapsed.
 type Recall struct {
 	Ticket
-	Issued time.Time // no earlier than the Call's
+	Issued time.Time
 	// Audit says that the server seems to have no such call, although the centre has no Result.
 	// Unless it has, something was lost on the way, and the Result is task.InDoubt.
 	Audit bool

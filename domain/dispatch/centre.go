@@ -40,6 +40,7 @@ type Centre struct {
 	engine  *engine.Engine
 	running chan struct{} // closed once engine is set
 	changed <-chan struct{}
+	revived chan struct{} // a task server has become live
 
 	refreshing sync.Mutex
 	registry   atomic.Pointer[[]*member]
@@ -53,7 +54,7 @@ type Centre struct {
 
 // Open reads the registry. Until Run, calls for task servers wait.
 func Open(ctx context.Context, config Config) (*Centre, error) {
-	c := &Centre{Config: config, running: make(chan struct{}), changed: config.Store.Watch(membersTopic)}
+	c := &Centre{Config: config, running: make(chan struct{}), revived: make(chan struct{}, 1), changed: config.Store.Watch(membersTopic)}
 	c.registry.Store(new([]*member))
 	c.recallsOwed.Store(true)
 	return c, c.refresh(ctx)
@@ -62,7 +63,7 @@ func Open(ctx context.Context, config Config) (*Centre, error) {
 // Attach lets another part of the server use the bus. It is called before Run, and attach before the bus starts, if it does.
 func (c *Centre) Attach(attach func(*bus.Bus)) { c.attached = append(c.attached, attach) }
 
-const choresEvery = 250 * time.Millisecond
+const choresEvery = time.Second
 
 // Run serves the task servers until ctx ends. The engine's Committer must outlast it.
 func (c *Centre) Run(ctx context.Context, e *engine.Engine) {
@@ -86,6 +87,7 @@ func (c *Centre) Run(ctx context.Context, e *engine.Engine) {
 		select {
 		case <-c.changed:
 			stale = true
+		case <-c.revived:
 		case <-tick.C:
 		case <-ctx.Done():
 		}

@@ -69,6 +69,10 @@ func (c *Centre) hearStatus(ctx context.Context, message bus.Message) error {
 	m.load.Store(int64(status.Load))
 	if m.last.Store(&heard{status, time.Now()}); m.live() != wasLive {
 		c.Log.Info("task server", "server", m.ID, "live", !wasLive)
+		select {
+		case c.revived <- struct{}{}:
+		default:
+		}
 	}
 	if !c.engine.Leads() {
 		return nil
@@ -88,9 +92,6 @@ func (c *Centre) see(ctx context.Context, m *member, journal string, status *dom
 	}
 	return c.member(m.ID), err
 }
-
-// clockSkew is how far the engines' clocks may differ without a journal forgetting a call that is still open.
-const clockSkew = 5 * time.Minute
 
 func (c *Centre) brief(ctx context.Context, m *member, status *domain.Status) error {
 	briefing := c.briefing(m)
@@ -113,7 +114,7 @@ func (c *Centre) brief(ctx context.Context, m *member, status *domain.Status) er
 }
 
 func (c *Centre) briefing(m *member) *domain.Briefing {
-	briefing := &domain.Briefing{Processes: map[string]int64{}, Horizon: time.Now().Add(-clockSkew)}
+	briefing := &domain.Briefing{Processes: map[string]int64{}, Horizon: time.Now().Add(-domain.ClockSkew)}
 	current, versions := c.Catalog.Current(), map[int64]bool{}
 	for id, domains := range current.Placement.Processes {
 		if version := current.Processes[id].Version; domains.Include(m.ID) {

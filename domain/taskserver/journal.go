@@ -39,16 +39,14 @@ type journal struct {
 	intake   sync.Mutex
 	position int64
 	horizon  time.Time
+	// newest is the latest time of issue that is remembered. A call issued after it needs no looking up.
+	newest time.Time
+
+	gathering gathering
 
 	mu    sync.Mutex
 	jobs  map[int64]*job // the calls in memory, by position
 	lanes map[string]*lane
-}
-
-// A change is part of a transaction. done, which may be nil, follows once it is durable.
-type change struct {
-	write func(*store.Batch)
-	done  func()
 }
 
 // A job is a call in memory. Whoever sets claimed owes its result.
@@ -68,6 +66,9 @@ func (j *journal) resume(ctx context.Context) (err error) {
 		return err
 	}
 	if j.horizon, err = j.store.JournalHorizon(ctx); err != nil {
+		return err
+	}
+	if j.newest, err = j.store.NewestIssue(ctx); err != nil {
 		return err
 	}
 	sending, err := j.store.SendingCalls(ctx)
@@ -125,17 +126,27 @@ func (j *journal) take(ctx context.Context, calls []*domain.Call) error {
 }
 
 func (j *journal) unseen(ctx context.Context, calls []*domain.Call) (fresh []*domain.Call, err error) {
-	keys := make([]string, len(calls))
-	for i, call := range calls {
-		keys[i] = call.Key()
+	var doubtful []string
+	for _, call := range calls {
+		if call.Issued.UnixMicro() <= j.newest.UnixMicro() {
+			doubtful = append(doubtful, call.Key())
+		}
 	}
-	seen, err := j.store.Remembered(ctx, keys)
-	for i, call := range calls {
-		if _, known := seen[keys[i]]; !known {
-			seen[keys[i]], fresh = 0, append(fresh, call)
+	seen, err := j.store.Remembered(ctx, doubtful)
+	for _, call := range calls {
+		if _, known := seen[call.Key()]; !known {
+			seen[call.Key()], fresh = 0, append(fresh, call)
 		}
 	}
 	return fresh, err
+}
+
+// remember returns the write that keeps an attempt from being taken again.
+func (j *journal) remember(ticket domain.Ticket, issued time.Time, position int64) func(*store.Batch) {
+	if issued.After(j.newest) {
+		j.newest = issued
+	}
+	return func(b *store.Batch) { b.Remember(ticket.Key(), issued, position) }
 }
 
 // admit decides on a new call. One whose service is free is journalled as sending at once, which saves a commit.
@@ -155,8 +166,9 @@ func (j *journal) admit(call *domain.Call, queued map[string]bool) (taken change
 	}
 	row.Body, _ = wire.Marshal(kept) // it has just been decoded
 	j.position, queued[call.Service] = row.Position, slot == nil
+	remember := j.remember(call.Ticket, call.Issued, row.Position)
 	taken.write = func(b *store.Batch) {
-		b.Remember(call.Key(), call.Issued, row.Position)
+		remember(b)
 		b.TakeCall(row)
 	}
 	return taken, func(durable bool) {
@@ -174,8 +186,10 @@ func (j *journal) admit(call *domain.Call, queued map[string]bool) (taken change
 // dismiss answers for a call that the journal has no record of, and keeps it from being made later.
 func (j *journal) dismiss(ticket domain.Ticket, issued time.Time, kind task.Kind, why string) change {
 	post := j.post(&domain.Result{Ticket: ticket, Outcome: task.Outcome{Kind: kind, Message: why}})
+	// A recall may have been stamped by an engine whose clock is behind that of the call's.
+	remember := j.remember(ticket, issued.Add(domain.ClockSkew), 0)
 	return change{func(b *store.Batch) {
-		b.Remember(ticket.Key(), issued, 0)
+		remember(b)
 		post.write(b)
 	}, post.done}
 }
@@ -187,26 +201,12 @@ func (j *journal) send(sending *job, slot task.Slot, sendBy time.Time) {
 
 // finish fails only if the server can never write again. The next one then finds the call as it was.
 func (j *journal) finish(done *job, outcome task.Outcome) error {
-	err := j.commit(j.post(&domain.Result{Ticket: done.Ticket, Outcome: outcome}), change{write: func(b *store.Batch) { b.FinishCall(done.position) }})
+	err := j.commitSoon(j.post(&domain.Result{Ticket: done.Ticket, Outcome: outcome}), change{write: func(b *store.Batch) { b.FinishCall(done.position) }})
 	j.load.Add(-1)
 	j.finished.Add(1)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	delete(j.jobs, done.position)
-	return err
-}
-
-func (j *journal) commit(changes ...change) error {
-	err := j.commits.Submit(func(b *store.Batch) {
-		for _, c := range changes {
-			c.write(b)
-		}
-	}).Wait()
-	for _, c := range changes {
-		if err == nil && c.done != nil {
-			c.done()
-		}
-	}
 	return err
 }
 

@@ -93,7 +93,7 @@ func (r *rig) deliver(ids ...string) {
 
 func (r *rig) withdraw(id string, audit bool) {
 	r.t.Helper()
-	if err := r.recall(context.Background(), &domain.Recall{Ticket: domain.Ticket{Call: id, Attempt: 1}, Issued: issued, Audit: audit}); err != nil {
+	if err := r.recall(context.Background(), &domain.Recall{Ticket: domain.Ticket{Call: id, Attempt: 1}, Issued: issued.Add(-time.Second), Audit: audit}); err != nil {
 		r.t.Error(err)
 	}
 }

@@ -71,7 +71,9 @@ func TestStartAtATaskServer(t *testing.T) {
 	}
 	background(t, server.Run)
 
-	await(t, func() bool { return must(server.Started(ctx, allowed)) != nil && must(server.Started(ctx, refused)) != nil })
+	await(t, func() bool {
+		return must(server.Started(ctx, allowed)) != nil && must(server.Started(ctx, refused)) != nil
+	})
 	if got := must(server.Started(ctx, refused)); !strings.Contains(got.Refusal, `no process "elsewhere" is deployed to a`) {
 		t.Errorf("got %+v", got)
 	}

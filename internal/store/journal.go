@@ -46,6 +46,9 @@ func (b *Batch) FinishCall(position int64) { b.add(finishCall, position) }
 
 // Remembered returns the position of each of the attempts that the journal knows.
 func (s *Store) Remembered(ctx context.Context, attempts []string) (map[string]int64, error) {
+	if len(attempts) == 0 {
+		return map[string]int64{}, nil
+	}
 	type row struct {
 		attempt  string
 		position int64
@@ -107,6 +110,11 @@ func (s *Store) countBy(ctx context.Context, statement string, args ...any) (map
 func (s *Store) LastPosition(ctx context.Context) (int64, error) {
 	return queryOne(ctx, s, itself[int64], `SELECT coalesce(max(position), 0) FROM
 		(SELECT max(position) AS position FROM journal UNION ALL SELECT max(position) FROM journal_calls) AS highest`)
+}
+
+// NewestIssue returns the latest time of issue that the journal holds.
+func (s *Store) NewestIssue(ctx context.Context) (time.Time, error) {
+	return queryOne(ctx, s, func(t *time.Time) []any { return []any{timeColumn{t}} }, `SELECT max(issued_at) FROM journal`)
 }
 
 const horizonSetting = "journal-horizon"
