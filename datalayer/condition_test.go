@@ -64,14 +64,14 @@ func (m conditionMaker) condition(depth int) string {
 	case "datetime":
 		operators = operators[:6]
 	}
-	switch form := m.IntN(10); {
-	case form == 0:
+	switch m.IntN(10) {
+	case 0:
 		return fmt.Sprintf("[%s, %s, %s].includes(%s)", m.operand(sample.asked), m.operand(sample.asked), m.pick(sample.asked...), field)
-	case form == 1:
+	case 1:
 		return fmt.Sprintf("%s %s %s2", field, m.pick(operators...), sample.kind)
-	case form == 2:
+	case 2:
 		return fmt.Sprintf("%s %s %s", m.operand(sample.asked), m.pick(operators...), field)
-	case form == 3:
+	case 3:
 		return m.pick("boolean1", "!boolean2", "string1 in []", m.operand(truths), "string1."+m.pick("startsWith", "includes")+"("+m.operand(texts)+")")
 	}
 	return fmt.Sprintf("%s %s %s", field, m.pick(operators...), m.operand(sample.asked))

@@ -111,7 +111,7 @@ func (n *Node) Upload(ctx context.Context, data, name, mediaType string, content
 	if len(name)+len(mediaType) > maxKey {
 		return nil, refuse("a file's name and type have up to %d bytes together", maxKey)
 	}
-	if err := n.current(ctx, func(c *catalog) error { _, err := n.owning(c, data); return err }); err != nil {
+	if err := n.current(ctx, func(c *catalog) error { return n.owning(c, data) }); err != nil {
 		return nil, err
 	}
 	d := &Document{Data: data, ID: rand.Text(), Name: name, Type: cmp.Or(mediaType, "application/octet-stream"), Supplied: true}

@@ -164,10 +164,11 @@ func (f *firm) receive(node string, r Request) (*Result, error) {
 	return f.nodes[node].Receive(f.t.Context(), r)
 }
 
-func (f *firm) caughtUp(node string) {
+// caughtUp waits for D1, which holds the tests' replicas.
+func (f *firm) caughtUp() {
 	f.t.Helper()
-	eventually(f.t, node+" has caught up", func() bool {
-		for _, lag := range must(f.nodes[node].Lags(f.t.Context())) {
+	eventually(f.t, "D1 has caught up", func() bool {
+		for _, lag := range must(f.nodes["D1"].Lags(f.t.Context())) {
 			if lag.Filling || lag.Trouble != "" || lag.Reached != lag.Head {
 				return false
 			}

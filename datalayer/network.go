@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"sync"
 	"time"
@@ -168,14 +169,16 @@ func (w *Network) hearRequest(m bus.Message) {
 
 // reply gives up at the first failure, since the asker will ask again.
 func (w *Network) reply(address string, id uint64, a *answer) {
-	whole, err := wire.Marshal(a)
-	whole = append(append(whole, '\n'), a.Body...)
-	h := partHeader{Request: id, Answer: rand.Uint64(), Parts: uint32((len(whole) + partBytes - 1) / partBytes)}
-	for ; err == nil && h.Part < h.Parts; h.Part++ {
-		size := min(len(whole), partBytes)
-		payload, _ := binary.Append(nil, binary.BigEndian, h)
-		err = w.carrier.Signal(bus.Message{To: address, Kind: answerKind, Payload: append(payload, whole[:size]...)})
-		whole = whole[size:]
+	header, err := wire.Marshal(a)
+	header = append(header, '\n')
+	left := len(header) + len(a.Body)
+	whole := io.MultiReader(bytes.NewReader(header), bytes.NewReader(a.Body))
+	h := partHeader{Request: id, Answer: rand.Uint64(), Parts: uint32((left + partBytes - 1) / partBytes)}
+	for ; err == nil && left > 0; h.Part, left = h.Part+1, left-partBytes {
+		payload := make([]byte, binary.Size(h)+min(left, partBytes))
+		size, _ := binary.Encode(payload, binary.BigEndian, h)
+		_, _ = io.ReadFull(whole, payload[size:])
+		err = w.carrier.Signal(bus.Message{To: address, Kind: answerKind, Payload: payload})
 	}
 }
 

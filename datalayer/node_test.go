@@ -89,7 +89,7 @@ func TestFieldsAreAddedAndEarlierVersionsStay(t *testing.T) {
 		must(f.supply("contracts", "a", object(`{"number": "C1", "finish": 0, "amount": 1.10}`)))
 		f.define(declare("contracts", strings.Replace(unfinished, "fields:", "fields:\n  optional lines: [{sku: string}]\n  optional signed: boolean", 1)))
 		must(f.supply("contracts", "a", object(`{"lines": [{"sku": 7}], "signed": true, "amount": null}`)))
-		f.caughtUp("D1")
+		f.caughtUp()
 		r := Request{Query: schema.Query{Data: schema.Names{"contracts"}, Where: "finish == 0"}}
 		now := must(f.receive("D1", r))
 		r.AsOf = map[string]int64{"contracts": 1}
@@ -196,4 +196,19 @@ func TestASupplyThatBreaksADepartmentsConstraintFailsAlone(t *testing.T) {
 			t.Errorf("%d records", len(stored))
 		}
 	})
+}
+
+func TestASupplyIsRepeatedAfterItsConnectionBreaks(t *testing.T) {
+	n := alone(t, testenv.Postgres(t), declare("contracts", unshared))
+	f := &firm{t: t, configs: map[string]Config{"D2": n.config}}
+	f.direct("D2", "CREATE FUNCTION die() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_terminate_backend(pg_backend_pid()); RETURN NEW; END'")
+	f.direct("D2", "CREATE TRIGGER die BEFORE INSERT ON data_contracts FOR EACH ROW EXECUTE FUNCTION die()")
+	s := Supply{ID: "s", Data: "contracts", Instance: "a", Fields: object(`{"number": "C1", "finish": 0}`)}
+	if _, err := n.Supply(t.Context(), s); err == nil || isRefusal(err) {
+		t.Fatalf("got %v, want an error that may pass", err)
+	}
+	f.direct("D2", "DROP TRIGGER die ON data_contracts")
+	if version, err := n.Supply(t.Context(), s); version != 1 || err != nil {
+		t.Errorf("got version %d, %v", version, err)
+	}
 }

@@ -1,9 +1,11 @@
 package datalayer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"castile/datalayer/filter"
@@ -202,6 +204,7 @@ func (n *Node) readLocally(e *entry, s schema.Selection) *reading {
 	if err != nil || !at.Whole() {
 		return nil
 	}
+	slices.SortFunc(rows, func(a, b table.Row) int { return cmp.Compare(a.Version, b.Version) })
 	return &reading{rows, len(page.Rows), page.More, at}
 }
 

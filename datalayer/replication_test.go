@@ -26,7 +26,7 @@ func TestNineModesAgreeWithTheOwnersDatabase(t *testing.T) {
 		})
 		must(f.supply("contracts", "i7", object(`{"finish": 1}`)))
 		must(f.supply("leases", "i9", object(`{"finish": 1}`)))
-		f.caughtUp("D1")
+		f.caughtUp()
 
 		const where, sql = "finish == 0 && amount > least", "finish = 0 AND CAST(amount AS REAL) > 10"
 		for scope, in := range map[string]struct {
@@ -96,7 +96,7 @@ func TestReplicasConvergeThroughFaultsAndRestarts(t *testing.T) {
 				t.Fatalf("the fresh read of round %d: %s", round, diff)
 			}
 		}
-		f.caughtUp("D1")
+		f.caughtUp()
 		want := f.direct("D2", fmt.Sprintf(rows, "data", "finish = 0"))
 		if diff := cmp.Diff(want, f.direct("D1", fmt.Sprintf(rows, "replica", "TRUE"))); diff != "" {
 			t.Error(diff)
@@ -136,7 +136,7 @@ func TestLargeResultsArePinnedAndSnapshotsSurviveChanges(t *testing.T) {
 			}
 		}
 		f.agree()
-		f.caughtUp("D1")
+		f.caughtUp()
 		if v := must(f.nodes["D1"].Verify(t.Context(), "items")); version != count || !v.Sound() || v.Records != count*3/4 {
 			t.Errorf("%d pinned records; verdict %+v", version, v)
 		}
@@ -147,7 +147,7 @@ func TestAnAbsentOwnerIsNeverAnEmptyResult(t *testing.T) {
 	eachFirm(t, func(t *testing.T, f *firm) {
 		f.define(declare("contracts", unfinished))
 		must(f.supply("contracts", "a", object(`{"number": "C1", "finish": 0}`)))
-		f.caughtUp("D1")
+		f.caughtUp()
 		f.stop("D2")
 		f.stop("D1")
 		config := f.configs["D1"]
@@ -176,7 +176,7 @@ func TestVerifyFindsDamageAndRepairMendsIt(t *testing.T) {
 		for _, instance := range []string{"a", "b", "c", "d"} {
 			must(f.supply("contracts", instance, object(`{"number": "N%s", "finish": 0}`, instance)))
 		}
-		f.caughtUp("D1")
+		f.caughtUp()
 		f.direct("D1", "UPDATE replica_contracts SET instance = 'z' WHERE instance = 'a'")
 		f.direct("D1", "UPDATE replica_contracts SET number = 'x' WHERE instance = 'b'")
 		f.direct("D1", "DELETE FROM castile_pieces WHERE (SELECT document FROM replica_contracts WHERE instance = 'c') LIKE '%' || castile_pieces.document || '%'")
@@ -196,7 +196,7 @@ func TestAReplicaStartsAfreshWhenItsOwnerHas(t *testing.T) {
 		f := newFirm(t, newDatabase)
 		f.define(declare("contracts", unfinished))
 		must(f.supply("contracts", "old", object(`{"number": "C1", "finish": 0}`)))
-		f.caughtUp("D1")
+		f.caughtUp()
 		f.stop("D2")
 		config := f.configs["D2"]
 		config.Database = newDatabase()
@@ -223,7 +223,7 @@ func TestFilesTravelInPieces(t *testing.T) {
 		file := must(f.nodes["D2"].Upload(t.Context(), "contracts", "scan.pdf", "application/pdf", bytes.NewReader(content)))
 		must(f.nodes["D2"].Supply(t.Context(), Supply{ID: "s", Data: "contracts", Instance: "a", Fields: object(`{"number": "C1", "finish": 0}`), File: file}))
 		must(f.supply("contracts", "a", object(`{"amount": 5}`)))
-		f.caughtUp("D1")
+		f.caughtUp()
 		for _, node := range []string{"D0", "D1", "D2"} {
 			d := must(f.receive(node, Request{Query: schema.Query{Data: schema.Names{"contracts"}, Documents: true}})).Records[0].Document
 			if d.Name != "scan.pdf" || f.content(node, d) != string(content) {

@@ -44,7 +44,7 @@ func (n *Node) Supply(ctx context.Context, s Supply) (version int64, err error) 
 		return 0, refuse("a supply needs an id and an instance, of up to %d bytes of text together", maxKey)
 	}
 	err = n.current(ctx, func(c *catalog) error {
-		if _, err := n.owning(c, s.Data); err != nil {
+		if err := n.owning(c, s.Data); err != nil {
 			return err
 		}
 		p := &pendingSupply{Supply: s, done: make(chan error, 1)}
@@ -67,12 +67,12 @@ func (n *Node) Supply(ctx context.Context, s Supply) (version int64, err error) 
 	return version, nil
 }
 
-func (n *Node) owning(c *catalog, data string) (*entry, error) {
+func (n *Node) owning(c *catalog, data string) error {
 	e, err := c.entry(data)
 	if err == nil && e.owned == nil {
 		err = refuse("%s is held by %s, so an activity under %s cannot supply it", data, e.Owner, n.Name())
 	}
-	return e, err
+	return err
 }
 
 // commitSupplies gives one transaction to each data id's supplies that gathered during the one before.

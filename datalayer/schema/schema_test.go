@@ -120,7 +120,7 @@ func TestTemplatesAreConfined(t *testing.T) {
 		`{{template "document"}}`:                         "has only",
 		`{{printf "%999999999d" 1}}`:                      "has only",
 		`{{$x := .name}}`:                                 "has only",
-		"\n{{.nmae}}":                                     "document:2",
+		"\n{{.nam}}":                                      "document:2",
 		`{{.lines}}`:                                      "range over it",
 		`<a href="{{.name}}`:                              "non-text context",
 	} {

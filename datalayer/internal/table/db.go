@@ -4,6 +4,7 @@ package table
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"os"
@@ -92,8 +93,9 @@ func (db *DB) Close() (err error) {
 
 // A Tx is a transaction.
 type Tx struct {
-	db *DB
-	tx *sql.Tx
+	db   *DB
+	conn *sql.Conn
+	tx   *sql.Tx
 }
 
 // Write runs a transaction. After an error, whether it was committed is unknown.
@@ -119,15 +121,17 @@ func (db *DB) Snapshot(ctx context.Context, read func(*Tx) error) error {
 }
 
 func (db *DB) transact(ctx context.Context, pool *sql.DB, options *sql.TxOptions, run func(*Tx) error) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	// The drivers start a goroutine for each statement that can be cancelled.
-	tx, err := pool.BeginTx(context.WithoutCancel(ctx), options)
+	conn, err := pool.Conn(ctx)
 	if err != nil {
 		return err
 	}
-	if err := run(&Tx{db, tx}); err != nil {
+	defer conn.Close()
+	// The drivers start a goroutine for each statement that can be cancelled.
+	tx, err := conn.BeginTx(context.WithoutCancel(ctx), options)
+	if err != nil {
+		return err
+	}
+	if err := run(&Tx{db, conn, tx}); err != nil {
 		_ = tx.Rollback()
 		return err
 	}
@@ -223,7 +227,7 @@ func (s *statement) in(column string, texts []string) string {
 }
 
 // insert adds count rows, whose values fill appends.
-func (tx *Tx) insert(table string, columns []string, count int, fill func(args []any, row int) []any) error {
+func (tx *Tx) insert(table string, columns []string, count int, fill func(args []driver.Value, row int) []driver.Value) error {
 	if count == 0 {
 		return nil
 	}
@@ -232,22 +236,35 @@ func (tx *Tx) insert(table string, columns []string, count int, fill func(args [
 	if tx.db.postgres {
 		text = "COPY " + target + " FROM STDIN"
 	}
-	prepared, err := tx.tx.Prepare(text)
-	if err != nil {
-		return err
-	}
-	defer prepared.Close()
-	var args []any
-	for row := range count {
-		args = fill(args[:0], row)
-		if _, err := prepared.Exec(args...); err != nil {
+	// Going through database/sql for each row would take several times as long as the driver does.
+	return tx.raw(func(conn driver.Conn) error {
+		prepared, err := conn.Prepare(text)
+		if err != nil {
 			return err
 		}
-	}
-	if tx.db.postgres {
-		_, err = prepared.Exec()
-	}
-	return err
+		defer prepared.Close()
+		exec := prepared.Exec //nolint:staticcheck // COPY has no ExecContext
+		var args []driver.Value
+		for row := range count {
+			args = fill(args[:0], row)
+			if _, err := exec(args); err != nil {
+				return err
+			}
+		}
+		if tx.db.postgres {
+			_, err = exec(nil)
+		}
+		return err
+	})
+}
+
+// raw keeps the error from database/sql, which would close a broken connection and so wait for ever on this transaction.
+func (tx *Tx) raw(use func(driver.Conn) error) (err error) {
+	unusable := tx.conn.Raw(func(conn any) error {
+		err = use(conn.(driver.Conn))
+		return nil
+	})
+	return errors.Join(unusable, err)
 }
 
 // Stubs returns what PutStub has stored, by id.

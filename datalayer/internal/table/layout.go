@@ -2,6 +2,8 @@ package table
 
 import (
 	"crypto/sha256"
+	"database/sql/driver"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -82,7 +84,7 @@ func (l *layout) write(tx *Tx, role string, rows []Row, until []int64) error {
 	for i, field := range l.fields {
 		kinds[i] = l.kind(field)
 	}
-	return tx.insert(l.table(role), names, len(rows), func(args []any, at int) []any {
+	return tx.insert(l.table(role), names, len(rows), func(args []driver.Value, at int) []driver.Value {
 		args = append(args, rows[at].Version, rows[at].Instance)
 		for i, cell := range rows[at].Cells {
 			switch keyed := l.keyed(kinds[i]); {
@@ -136,6 +138,9 @@ func (l *layout) selected(s schema.Selection, matches string) string {
 // PageBytes is the size at which a page of rows is cut, after the row that reaches it.
 const PageBytes = 1 << 20
 
+// manyRows is how many it takes to expect a full page, and to make room for it at once.
+const manyRows = 64
+
 // A Page is the first rows of a query.
 type Page struct {
 	Rows Packed
@@ -149,10 +154,13 @@ func page(r Reader, text string, args []any, width, limit int, before ...any) (p
 		return p, err
 	}
 	defer rows.Close()
-	into := append(before, slices.Repeat([]any{&p.Rows}, leading+width)...)
+	into := slices.Concat(before, slices.Repeat([]any{&p.Rows}, leading+width))
 	for count := 1; !p.More && rows.Next(); count++ {
 		if err := rows.Scan(into...); err != nil {
 			return p, err
+		}
+		if count == manyRows {
+			p.Rows = slices.Grow(p.Rows, min(len(p.Rows)/count*limit, PageBytes))
 		}
 		p.More = count == limit || len(p.Rows) >= PageBytes
 	}
@@ -196,7 +204,7 @@ func (l *layout) create(tx *Tx, role string, more ...string) error {
 		return err
 	}
 	present, err := rows.Columns()
-	_ = rows.Close()
+	err = errors.Join(err, rows.Err(), rows.Close())
 	for i, name := range names {
 		if err == nil && !slices.Contains(present, strings.Trim(name, `"`)) {
 			err = tx.exec("ALTER TABLE " + l.table(role) + " ADD COLUMN " + definitions[i])

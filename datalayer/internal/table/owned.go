@@ -2,6 +2,7 @@ package table
 
 import (
 	"crypto/rand"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"slices"
@@ -167,7 +168,7 @@ func (o *Owned) supplied(tx *Tx, changes []*Change) (known map[string]int64, ins
 }
 
 func (o *Owned) acknowledge(tx *Tx, fresh []*Change, head int64) error {
-	err := tx.insert("castile_supplies", []string{"data", "id", "version"}, len(fresh), func(args []any, at int) []any {
+	err := tx.insert("castile_supplies", []string{"data", "id", "version"}, len(fresh), func(args []driver.Value, at int) []driver.Value {
 		return append(args, o.data.ID, fresh[at].ID, fresh[at].Version)
 	})
 	if err != nil {

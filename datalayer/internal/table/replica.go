@@ -84,7 +84,7 @@ func (r *Replica) Position(from Reader) (p Position, err error) {
 
 // Apply takes the replica from one position to another, by the rows between them. Unless the replica is at from,
 // it returns ErrMoved, so that a page applied twice, late or by two processes changes nothing.
-// It returns the document cells of the records that were replaced or have left.
+// It returns the records that were replaced or have left, with no cell but their document.
 func (r *Replica) Apply(tx *Tx, from, to Position, rows []Row) (gone []Row, err error) {
 	moved := ErrMoved
 	err = each(tx, `UPDATE castile_replicas SET epoch = $1, base = $2, reached = $3, current_at = $4
@@ -127,7 +127,7 @@ func Newest(rows []Row) (instances []string, kept []Row) {
 	return instances, kept
 }
 
-// Read returns the first page of a selection that the replica covers, and the position at which it was read.
+// Read returns a page, in no order, of a selection that the replica covers, and the position at which it was read.
 func (r *Replica) Read(from Reader, s schema.Selection, limit int) (p Page, at Position, err error) {
 	matches, st, err := r.where(s.Filter)
 	if err != nil {
@@ -135,7 +135,7 @@ func (r *Replica) Read(from Reader, s schema.Selection, limit int) (p Page, at P
 	}
 	// One statement sees the position and the rows at one moment.
 	text := fmt.Sprintf(`SELECT epoch, base, reached, current_at, found.* FROM castile_replicas
-		LEFT JOIN (SELECT %s FROM %s WHERE %s LIMIT %d) AS found ON TRUE WHERE data = %s AND shape = %s ORDER BY 5`,
+		LEFT JOIN (SELECT %s FROM %s WHERE %s LIMIT %d) AS found ON TRUE WHERE data = %s AND shape = %s`,
 		r.selected(s, ""), r.table(replica), matches, limit, st.bind(r.data.ID), st.bind(r.shape))
 	p, err = page(from, text, st.args, Width(s), limit, &at.Epoch, &at.Base, &at.Reached, &at.CurrentAt)
 	if len(p.Rows) > 0 && p.Rows[0] == 0 { // the join's row of NULLs
