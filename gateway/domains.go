@@ -3,7 +3,6 @@ package gateway
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -34,9 +33,6 @@ const defaultBrokerListen = "127.0.0.1:7422"
 // check finds now what would otherwise show only in the log, once the engine has started.
 func (c DomainsConfig) check() error {
 	if c.BrokerURL != "" {
-		if c != (DomainsConfig{BrokerURL: c.BrokerURL, BrokerCA: c.BrokerCA}) {
-			return errors.New("--broker replaces the embedded broker; leave out --broker-listen, --broker-dir, --broker-cert and --broker-key")
-		}
 		trust, err := broker.Trust(nil, c.BrokerCA)
 		if err == nil {
 			_, err = broker.ParseEndpoint(c.BrokerURL, trust)

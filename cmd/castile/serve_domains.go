@@ -1,6 +1,10 @@
 package main
 
-import "castile/gateway"
+import (
+	"errors"
+
+	"castile/gateway"
+)
 
 type domainFlags struct {
 	Broker       string `env:"CASTILE_BROKER" placeholder:"URL" help:"Reach task servers through this NATS or RabbitMQ, not the embedded broker."`
@@ -12,6 +16,9 @@ type domainFlags struct {
 }
 
 func (f domainFlags) apply(config *gateway.DomainsConfig) error {
+	if f.Broker != "" && f.BrokerListen+f.BrokerDir+f.BrokerCert+f.BrokerKey != "" {
+		return errors.New("--broker replaces the embedded broker; leave out --broker-listen, --broker-dir, --broker-cert and --broker-key")
+	}
 	*config = gateway.DomainsConfig{BrokerURL: f.Broker, BrokerCA: f.BrokerCA, Listen: f.BrokerListen, Dir: f.BrokerDir, CertFile: f.BrokerCert, KeyFile: f.BrokerKey}
 	return nil
 }

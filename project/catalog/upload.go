@@ -54,7 +54,7 @@ func (c *Catalog) deployUpload(ctx context.Context, p *project.Project, by strin
 		return err
 	}
 	ch := &change{project: p, routes: c.Current().routes, connections: maps.Clone(c.connections), settings: map[string]string{}}
-	if d.Findings = append(p.Findings, c.admitConnections(ch)...); len(d.Findings.Errors()) > 0 {
+	if d.Findings = slices.Concat(p.Findings, c.admitConnections(ch)); len(d.Findings.Errors()) > 0 {
 		return nil
 	}
 	if ch.version, err = c.sameAsCurrent(ctx, p); err == nil && ch.version.Number == 0 {
