@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"castile/finding"
 )
@@ -17,13 +18,19 @@ const (
 	maxFindings = 100
 )
 
+// Lengths are checked apart: a counted repeat of a Unicode class takes megabytes to compile.
 var (
-	validID       = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._@ -]{0,127}$`)
-	validExternal = regexp.MustCompile(`^(` + LDAP + `|` + OIDC + `)[^\pC]{1,255}$`)
+	idPattern       = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._@ -]*$`)
+	externalPattern = regexp.MustCompile(`^(` + LDAP + `|` + OIDC + `)[^\pC]+$`)
 )
 
+func validID(id string) bool { return utf8.RuneCountInString(id) <= 128 && idPattern.MatchString(id) }
+
 // ValidName reports whether a user, local or of a directory, can have that name.
-func ValidName(user string) bool { return validID.MatchString(user) || validExternal.MatchString(user) }
+func ValidName(user string) bool {
+	_, inDirectory, _ := strings.Cut(user, ":")
+	return validID(user) || utf8.RuneCountInString(inDirectory) <= 255 && externalPattern.MatchString(user)
+}
 
 // Check returns what is wrong with the organisation.
 func (o Organisation) Check() finding.List {
@@ -53,7 +60,7 @@ type checker struct {
 
 func (c *checker) at(pos finding.Pos, kind, id string) {
 	c.pos, c.subject = pos, fmt.Sprintf("%s %q", kind, id)
-	if !validID.MatchString(id) && (kind != "user" || !ValidName(id)) {
+	if !validID(id) && (kind != "user" || !ValidName(id)) {
 		c.fail("a name has up to 128 letters, digits, spaces and . _ @ -; choose another")
 	}
 }
