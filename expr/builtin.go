@@ -255,7 +255,7 @@ func (n *builtinCall) unknown(receiver string, s shape) error {
 func (n *builtinCall) infer(c *checker) *value.Type {
 	var receiver, callback *value.Type
 	if n.receiver != nil {
-		receiver = n.receiver.infer(c)
+		receiver = anyText(n.receiver.infer(c))
 	}
 	b := n.pick(shapeOfType(receiver))
 	if b == nil {

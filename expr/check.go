@@ -2,6 +2,7 @@ package expr
 
 import (
 	"fmt"
+	"slices"
 
 	"castile/value"
 )
@@ -62,6 +63,20 @@ func itemOf(t *value.Type) *value.Type {
 	return nil
 }
 
+// maxValues bounds the texts that an inferred type lists.
+const maxValues = 16
+
+// anyText forgets which texts a string, or a list of them, may hold.
+func anyText(t *value.Type) *value.Type {
+	switch {
+	case kindOf(t) == value.StringKind:
+		return stringType
+	case kindOf(itemOf(t)) == value.StringKind:
+		return listOf(stringType)
+	}
+	return t
+}
+
 // either returns a type that covers both a and b.
 func either(a, b *value.Type) *value.Type {
 	switch {
@@ -71,6 +86,8 @@ func either(a, b *value.Type) *value.Type {
 		return decimalType
 	case kindOf(a) != kindOf(b) || kindOf(a) == value.AnyKind:
 		return nil
+	case len(a.Values) > 0 && len(b.Values) > 0 && len(a.Values)+len(b.Values) <= maxValues:
+		return &value.Type{Kind: a.Kind, Values: slices.Concat(a.Values, b.Values)}
 	}
 	return &value.Type{Kind: a.Kind, Open: a.Kind == value.RecordKind}
 }
@@ -78,7 +95,7 @@ func either(a, b *value.Type) *value.Type {
 func typeOf(v value.Value) *value.Type {
 	switch v := v.(type) {
 	case value.String:
-		return stringType
+		return &value.Type{Kind: value.StringKind, Values: []string{string(v)}}
 	case value.Bool:
 		return booleanType
 	case value.Number:

@@ -183,3 +183,25 @@ func BenchmarkCondition(b *testing.B) {
 		must(p.Test(e))
 	}
 }
+
+func TestDisjoint(t *testing.T) {
+	for _, c := range []struct {
+		a, b string
+		want bool
+	}{
+		{`x.compareTo("yes") == 0`, `x.compareTo("no") == 0 && y.compareTo("no") == 0`, true},
+		{`"yes".equals(x)`, `0 == x.compareTo("no")`, true},
+		{`ok && x < 1`, `y && x >= 1`, true},
+		{`x == 1 && y == 1`, `x == 2 || y == 2`, true},
+		{`x == 1 || y == 1`, `x == 2`, false},
+		{`x == 1 && ok`, `y == 2 && ok`, false},
+		{`x.compareTo("a") == 1`, `x.compareTo("b") == 1`, false},
+		{`x.compareTo("a") == 0`, `x == "a"`, false},
+		{`x ?? ok`, `!ok`, false},
+	} {
+		a, b := must(expr.Compile(c.a)), must(expr.Compile(c.b))
+		if expr.Disjoint(a, b) != c.want || expr.Disjoint(b, a) != c.want {
+			t.Errorf("%s and %s: want %v", c.a, c.b, c.want)
+		}
+	}
+}

@@ -17,13 +17,26 @@ var opposites = [][2]token.Token{
 func Opposite(a, b *Program) bool { return negates(a.body(), b.body()) || negates(b.body(), a.body()) }
 
 // Disjoint reports whether two conditions never both hold, as far as their form shows:
-// they are opposite, or they compare one thing with different constants.
-func Disjoint(a, b *Program) bool {
-	if Opposite(a, b) {
+// they are opposite, or they compare one thing with different constants, or have parts that are so.
+func Disjoint(a, b *Program) bool { return disjoint(a.body(), b.body()) }
+
+func disjoint(a, b node) bool {
+	if negates(a, b) || negates(b, a) {
 		return true
 	}
-	aSubject, x := equation(a.body())
-	bSubject, y := equation(b.body())
+	// An || is taken apart first, since each of its sides may clash with another part of an &&.
+	for _, operator := range []token.Token{token.LOGICAL_OR, token.LOGICAL_AND} {
+		for _, pair := range [][2]node{{a, b}, {b, a}} {
+			if n, ok := pair[0].(*logical); ok && n.operator == operator {
+				if left := disjoint(n.left, pair[1]); left == (operator == token.LOGICAL_AND) {
+					return left
+				}
+				return disjoint(n.right, pair[1])
+			}
+		}
+	}
+	aSubject, x := equation(a)
+	bSubject, y := equation(b)
 	if x == nil || shapeOf(x) != shapeOf(y) || !reflect.DeepEqual(aSubject, bSubject) {
 		return false
 	}
@@ -53,7 +66,7 @@ func negates(a, b node) bool {
 	return false
 }
 
-// equation takes apart x == constant and x.equals(constant).
+// equation takes apart x == constant, x.equals(constant) and x.compareTo(constant) == 0, either way round.
 func equation(n node) (subject node, constant value.Value) {
 	var other node
 	switch n := n.(type) {
@@ -66,6 +79,12 @@ func equation(n node) (subject node, constant value.Value) {
 			subject, other = n.receiver, n.args[0]
 		}
 	}
+	if _, first := subject.(literal); first {
+		subject, other = other, subject
+	}
 	given, _ := other.(literal)
+	if call, ok := subject.(*builtinCall); ok && call.name == "compareTo" && len(call.args) == 1 && value.Equal(given.value, value.Int(0)) {
+		return equation(&binary{operators[token.EQUAL], call.receiver, call.args[0]})
+	}
 	return subject, given.value
 }
