@@ -136,6 +136,14 @@ func TestTransitionsWrittenOutsideTheirBlock(t *testing.T) {
 	equal(t, p.Written, xpdl.Counts{Activities: 3, Transitions: 1})
 }
 
+func TestATransactionMarkedTwiceHasNoFinding(t *testing.T) {
+	p := model{
+		inProcess:  `<ActivitySets><ActivitySet Id="s"/></ActivitySets>`,
+		activities: `<Activity Id="b" IsATransaction="true"><BlockActivity BlockId="s"/><Transaction TransactionMethod="Compensate"/></Activity>`,
+	}.parse(t)
+	equal(t, p.Activities[0].Transaction, true)
+}
+
 func TestEvents(t *testing.T) {
 	p := model{
 		inPackage: `<Associations><Association Source="comp" Target="undo"/></Associations>

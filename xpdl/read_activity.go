@@ -20,7 +20,7 @@ func (r *reader) readActivity(n *node) *Activity {
 		Assignments:     r.readAssignments(n),
 		Loop:            r.readLoop(n.child("Loop")),
 		Deadlines:       r.readDeadlines(n),
-		Transaction:     n.flag("IsATransaction") || n.child("Transaction").attr("TransactionId", "TransactionMethod") != "",
+		Transaction:     n.child("Transaction").attr("TransactionId", "TransactionMethod") != "" || n.flag("IsATransaction"),
 		StartQuantity:   r.quantity(n, "StartQuantity"),
 		ForCompensation: n.flag("IsForCompensation"),
 	}
