@@ -141,8 +141,10 @@ func (o *soapOffer) describe(name string) (*model.Operation, error) {
 		return nil, err
 	}
 	described := &model.Operation{Request: operation.Input.Type(), Reply: operation.Output.Type(), Headers: headersOf(operation.Input)}
+	described.Details = map[string]*value.Type{}
 	for _, fault := range operation.Faults {
 		described.Faults = append(described.Faults, fault.Name, fault.Element.Local)
+		described.Details[fault.Name], described.Details[fault.Element.Local] = fault.Type(), fault.Type()
 	}
 	return described, nil
 }

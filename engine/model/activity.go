@@ -9,6 +9,12 @@ import (
 
 // compile fills in everything about the step's node but its loop and edges.
 func (s *step) compile() {
+	if s.compiled {
+		return
+	}
+	if s.compiled = true; s.thrower != nil {
+		s.thrower.compile() // its call says what `fault` holds here
+	}
 	n, a := s.node, s.activity
 	switch {
 	case a.Event == nil || s.thrownOperation() != nil:
@@ -39,6 +45,9 @@ func (s *step) gap(setting, text string) Gap {
 // use describes a formula of the step, which can read its loop's names.
 func (s *step) use(what string) use {
 	u := s.flowBuilder.use(what + " of " + s.name())
+	if s.thrower != nil {
+		u = u.with("fault", faultType(s.thrower.node.Call.Detail(s.exception)))
+	}
 	for _, n := range []*Node{s.undoes, s.node} {
 		if n == nil || n.Loop == nil {
 			continue

@@ -85,7 +85,7 @@ func (s *step) checkBinding(b *Binding, parts []*Node) {
 	if is(Unbound) {
 		return
 	}
-	carries, loops := has(MessageTrigger, SignalTrigger), s.activity.Loop != nil && !s.activity.Loop.MultiInstance
+	carries, loops := has(MessageTrigger, SignalTrigger), s.activity.Loop != nil && (!s.activity.Loop.MultiInstance || s.activity.Loop.Flow == xpdl.FlowComplex)
 	for _, key := range []struct {
 		name           string
 		given, applies bool
@@ -100,7 +100,7 @@ func (s *step) checkBinding(b *Binding, parts []*Node) {
 		{"message", b.Message != "", carries, "a step that sends or awaits a message or signal"},
 		{"correlate", b.Correlate != nil, has(MessageTrigger), "a step that sends or awaits a message"},
 		{"timer", b.Timer != nil, has(TimerTrigger), "a timer event"},
-		{"when", b.When != nil, has(ConditionTrigger) || loops, "a conditional event or a standard loop"},
+		{"when", b.When != nil, has(ConditionTrigger) || loops, "a conditional event, a standard loop or a complex multi-instance step"},
 	} {
 		if key.given && !key.applies {
 			s.reject("binding-misplaced", b.Pos, "%s has %q, which only %s can use, and %s is not one; remove it", b.Key, key.name, key.to, s.name())

@@ -13,7 +13,7 @@ import (
 )
 
 const shop = `
-	operation erp.Price request[sku: string, quantity: integer, rush?: boolean] reply[amount: decimal, currency: string] faults=OutOfStock
+	operation erp.Price request[sku: string, quantity: integer, rush?: boolean] reply[amount: decimal, currency: string] faults=OutOfStock,Closed detail[left: integer]
 	application price params[in article: string, in count: integer, out cost: decimal]
 	data item: string
 	data qty: integer
@@ -104,6 +104,12 @@ func TestMistakesAreFound(t *testing.T) {
 		{call + "out[total = reply.amont]", "bad-formula", `did you mean "amount"`},
 		{call + "error[Refused: reply.curency == 'X']", "bad-formula", `did you mean "currency"`},
 		{call + "|a -!OutOfStok-> b", "unknown-exception", `did you mean "OutOfStock"`},
+		{"b: script[qty = fault.detail.lef]|" + call + "|a -!outofstock-> b", "bad-formula", `did you mean "left"`},
+		{call + "|e: on a error=OutOfStock|b: script[qty = fault.detail.lef]|e -> b", "bad-formula", `did you mean "left"`},
+		{`a: call erp.Price in[{sku: item, quantity: "many"}]`, "type-mismatch", `quantity: expected an integer, found "many"`},
+		{`a: call erp.Price in[{sku: item, quantity: qty > 1 ? "many" : "few"}]`, "type-mismatch", "expected an integer"},
+		{"a: subflow main async instance=qty", "type-mismatch", "id is text"},
+		{"a: subflow main async instance=itme", "unknown-name", `did you mean "item"`},
 		{"a: tool price[item]|bind price call=erp.Price", "wrong-parameters", "passes 1 actual parameters"},
 		{"application ws wsdl=erp.Price|a: tool ws[item, qty, true, total, item, item]", "wrong-parameters", "places for 2"},
 		{"a: human deadline[Late: 1 day]|a -!Lates-> b", "unhandled-deadline", `did you mean "Lates"`},
@@ -129,6 +135,10 @@ func TestSoundBindingsHaveNoFindings(t *testing.T) {
 	for _, text := range []string{
 		"a: call erp.Price each[lines] as=line in[{sku: line + call.id + instance.id, quantity: loopCounter}] collect[reply.currency] into=lines",
 		"b: block {|a: human deadline[Late: 1 day]|}|c: task after[item = fault.message]|b -!late-> c",
+		`a: call erp.Price in[{sku: item, quantity: qty > 1 ? "2" : "none", rush: "xtrue".slice(qty)}]`,
+		"a: call erp.Price in[{sku: item, quantity: qty}]|b: script[qty = fault.detail.hours]|a -!OutOfStock-> b|a -!Closed-> b",
+		"a: task each[3] flowif[not english at all]|bind main/a when[loopCounter == 1]",
+		"a: subflow main async instance=item",
 		"a: receive Paid key[item] out[total = message.sum]",
 		"a: script[Process.save(item)]|bind main/a skip",
 		"a: tool missing[nothing]|bind missing human",

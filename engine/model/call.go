@@ -1,7 +1,11 @@
 package model
 
 import (
+	"slices"
+	"strings"
 	"time"
+
+	"castile/value"
 )
 
 // A Call is a step's use of a service. Its formulas can read `call.id` and `instance.id`.
@@ -13,8 +17,25 @@ type Call struct {
 	Policy
 	Lookup *Lookup
 
-	faults []string // those that the operation declares
+	faults  []string // those that the operation declares
+	details map[string]*value.Type
 }
+
+// Detail returns the type of a declared fault's detail, or nil. The name may be in any letter case.
+func (c *Call) Detail(fault string) *value.Type {
+	if c == nil {
+		return nil
+	}
+	for _, name := range c.faults {
+		if strings.EqualFold(name, fault) {
+			return c.details[name]
+		}
+	}
+	return nil
+}
+
+// Faults returns the names that the operation's declared faults answer to.
+func (c *Call) Faults() []string { return slices.Clone(c.faults) }
 
 // Policy says when an operation may be tried again.
 type Policy struct {

@@ -21,7 +21,7 @@ func (n *Node) Formulas() iter.Seq[Assignment] {
 			w.read(loop.While)
 		}
 		w.work(n)
-		w.read(loop.Until)
+		w.read(loop.Until, loop.FlowWhen)
 		if loop.Collect != nil {
 			w.assign(*loop.Collect)
 		}

@@ -6,7 +6,22 @@ import (
 	"strings"
 
 	"castile/finding"
+	"castile/xpdl"
 )
+
+// findThrower notes the step whose exception is the only way to this one. A block may catch others within itself.
+func (s *step) findThrower(edges map[*xpdl.Transition]*Edge) {
+	if len(s.activity.In) != 1 || s.activity.Set != nil || edges[s.activity.In[0]] == nil {
+		return
+	}
+	from, name := s.activity.In[0].From, edges[s.activity.In[0]].Exception
+	if event := from.Event; event != nil && event.AttachedTo != nil && len(event.Triggers) == 1 && event.Triggers[0].Kind == xpdl.ErrorTrigger {
+		from, name = event.AttachedTo, event.Triggers[0].Name
+	}
+	if name != "" && from.Set == nil {
+		s.thrower, s.exception = s.steps[from], name
+	}
+}
 
 // checkExceptions compares what each node can raise with what it, and the blocks around it, catch.
 func (b *builder) checkExceptions(g *Graph, around []*Node) {

@@ -26,8 +26,12 @@ type use struct {
 
 var commonNames = map[string]*value.Type{
 	"instance": record(value.Field{Name: "id", Type: stringType}, value.Field{Name: "conversation", Type: stringType}),
-	"fault": record(value.Field{Name: "name", Type: stringType}, value.Field{Name: "code", Type: stringType},
-		value.Field{Name: "message", Type: stringType}, value.Field{Name: "detail"}),
+	"fault":    faultType(nil),
+}
+
+func faultType(detail *value.Type) *value.Type {
+	return record(value.Field{Name: "name", Type: stringType}, value.Field{Name: "code", Type: stringType},
+		value.Field{Name: "message", Type: stringType}, value.Field{Name: "detail", Type: detail})
 }
 
 func newUse(what string) use { return use{what: what, names: commonNames} }

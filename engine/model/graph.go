@@ -28,6 +28,11 @@ type step struct {
 	last     *Node       // where its exits begin: node, or a hidden one after it
 	reply    *value.Type // of its call or subflow
 	undoes   *Node       // if it is a Compensation
+	compiled bool
+
+	// These are set if one named exception of another step is the only way in.
+	thrower   *step
+	exception string
 }
 
 func (b *builder) compileFlow(flow *xpdl.Flow, owner *step) *Graph {
@@ -51,6 +56,9 @@ func (b *builder) compileFlow(flow *xpdl.Flow, owner *step) *Graph {
 		if handler := f.steps[s.compensation()]; handler != nil {
 			s.node.Compensation, handler.undoes = handler.node, s.node
 		}
+	}
+	for _, s := range steps {
+		s.findThrower(edges)
 	}
 	for _, s := range steps {
 		s.compile()

@@ -46,7 +46,7 @@ func (s *step) referencedCall(ref *xpdl.Operation, b *Binding, sig *signature, g
 }
 
 func (s *step) invoke(op *Operation, b *Binding, sig *signature) *Node {
-	call := &Call{Service: op.Service, Operation: op.Name, Policy: op.Policy, Lookup: s.lookup(op), faults: op.Faults}
+	call := &Call{Service: op.Service, Operation: op.Name, Policy: op.Policy, Lookup: s.lookup(op), faults: op.Faults, details: op.Details}
 	s.reply = op.Reply
 	asking := func(what string) use { return s.use(what).with("call", callType).within(sig) }
 	answered := func(what string) use {
@@ -133,11 +133,20 @@ func (s *step) subflow(callee *Process, b *Binding, sig *signature, how matching
 		call.Output = m.output(out, callee.Output, how, s.use("the output").with("reply", callee.Output).within(formals))
 	case len(b.Output) > 0:
 		s.reject("binding-misplaced", b.Pos, "%s does not wait for its subflow, so there is no output; remove it", s.name())
-	case drawn.InstanceField != "":
-		s.warn("not-run", drawn.Pos, "%s does not store the new instance's id in %q; the two share instance.conversation, so use that",
-			s.name(), drawn.InstanceField)
+	case drawn.InstanceField != "" && b.Output == nil:
+		call.Output = []Assignment{s.storeInstance(drawn)}
 	}
 	return &Node{Kind: Subflow, Subflow: call}
+}
+
+// storeInstance compiles the assignment of an asynchronous subflow's id to its InstanceDataField.
+func (s *step) storeInstance(drawn *xpdl.Subflow) Assignment {
+	field, u := &Source{Pos: drawn.Pos, Text: drawn.InstanceField}, s.use("the InstanceDataField").with("reply", stringType)
+	target, t, problem := s.target(field, u.repairedBy(s.gap("output", "")))
+	if !isUntyped(t) && t.Kind != value.StringKind {
+		problem = s.broken("type-mismatch", field, u, fmt.Sprintf("an instance's id is text, and %s is of type %s", field.Text, t))
+	}
+	return Assignment{Target: target, Value: cmp.Or(problem, s.formula(&Source{Pos: drawn.Pos, Text: "reply"}, nil, u))}
 }
 
 // matching says how arguments find their place in a message.

@@ -54,15 +54,14 @@ func (s *step) endRuns() {
 	if loop == nil || loop.Over == nil {
 		return
 	}
-	until, u := s.setting(each.Until, drawn.Until, "each", "the completion condition")
-	if u.repair != nil {
-		u.repair.Entry = "until"
-	}
 	switch {
-	case each.Until != nil || drawn.Flow == xpdl.FlowComplex:
-		loop.Until = s.condition(until, s.withResult(u))
+	case each.Until != nil:
+		loop.Until = s.condition(each.Until, s.withResult(s.use("the completion condition")))
+	case drawn.Flow == xpdl.FlowComplex:
+		when, u := s.setting(s.binding.When, drawn.Until, "when", "the flow condition")
+		loop.FlowEach, loop.FlowWhen = true, s.condition(when, s.withResult(u))
 	case drawn.Flow == xpdl.FlowOne:
-		loop.Until = s.condition(&Source{Pos: drawn.Pos, Text: "true"}, u)
+		loop.FlowFirst = true
 	}
 	if each.Collect != nil && each.Into != nil {
 		loop.Collect = s.collect(each)

@@ -103,6 +103,8 @@ type Loop struct {
 	Sequential bool
 	Until      *Formula // tested as each run ends; true ends the loop and withdraws the other runs
 	FlowEach   bool     // a token leaves for every run, not one for all
+	FlowWhen   *Formula // with FlowEach: only for a run at whose end this holds
+	FlowFirst  bool     // the one token leaves when the first run ends, and the other runs go on
 	// Collect is evaluated as each run ends, and its Target gets the list of results in item order.
 	Collect *Assignment
 
@@ -121,7 +123,7 @@ type SubflowCall struct {
 	Process *Process
 	Async   bool         // start a separate instance and go on
 	Input   *Formula     // gives an object keyed by the callee's parameters
-	Output  []Assignment // reads the callee's output as `reply`
+	Output  []Assignment // reads as `reply` the callee's output, or if Async the new instance's id
 }
 
 // TriggerKind says what an event waits for or raises.

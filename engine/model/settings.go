@@ -113,6 +113,7 @@ type Operation struct {
 	Service, Name           string
 	Request, Reply, Headers *value.Type // Reply is nil if there is none
 	Faults                  []string
+	Details                 map[string]*value.Type // of those Faults whose detail has a declared type
 	Policy                  Policy
 	Lookup                  *LookupSource
 }

@@ -111,7 +111,7 @@ func (s *stage) answer(c *cue) {
 	case step.QueueCall:
 		s.call(c.actor, effect.Call)
 	case step.Spawn:
-		if err := s.start(effect.Start); err != nil {
+		if err := s.start(effect.Start, effect.ID); err != nil {
 			s.note("did not start %s: %v", effect.Start.Process, err)
 		}
 	case step.OpenWait:

@@ -23,14 +23,14 @@ func (s *stage) mishap(a *actor, at *model.Node) *task.Fault {
 	for node := at; node != nil; node = s.blocks[node.Graph] {
 		for _, e := range node.Exceptions {
 			if e.Condition == nil {
-				faults = append(faults, faultCalled(e.Exception))
-			} else if fault := s.faultFor(e.Condition, a.State.Data(), at.Call != nil); fault != nil {
+				faults = append(faults, s.faultCalled(e.Exception, at.Call))
+			} else if fault := s.faultFor(e.Condition, a.State.Data(), at.Call); fault != nil {
 				faults = append(faults, fault)
 			}
 		}
 		for _, boundary := range node.Boundaries {
 			if boundary.Trigger != nil && boundary.Trigger.Kind == model.ErrorTrigger {
-				faults = append(faults, faultCalled(boundary.Trigger.Name))
+				faults = append(faults, s.faultCalled(boundary.Trigger.Name, at.Call))
 			}
 		}
 	}
@@ -40,16 +40,24 @@ func (s *stage) mishap(a *actor, at *model.Node) *task.Fault {
 	return oneOf(s.random, faults)
 }
 
-func faultCalled(name string) *task.Fault {
+// faultCalled gives a fault that the call declares a sample for its detail. With no name, any declared one will do.
+func (s *stage) faultCalled(name string, call *model.Call) *task.Fault {
+	if name == "" && call != nil && len(call.Faults()) > 0 {
+		name = oneOf(s.random, call.Faults())
+	}
 	name = cmp.Or(name, "error")
-	return &task.Fault{Names: []string{name}, Code: name, Message: rehearsed}
+	fault := &task.Fault{Names: []string{name}, Code: name, Message: rehearsed}
+	if detail := call.Detail(name); detail != nil {
+		fault.Detail = s.sample(detail, nil, 0)
+	}
+	return fault
 }
 
 // detailPath matches a path into a fault's detail, and after it the bracket that makes its last part a method.
 var detailPath = regexp.MustCompile(`\bfault\.detail((?:\??\.\w+)+)(\(?)`)
 
 // faultFor looks, among faults made of a condition's own literals, for one that satisfies it. Only a service's has a detail.
-func (s *stage) faultFor(condition *model.Formula, data *value.Object, detailed bool) *task.Fault {
+func (s *stage) faultFor(condition *model.Formula, data *value.Object, call *model.Call) *task.Fault {
 	const tries = 100
 	if condition.Program == nil {
 		return nil
@@ -60,10 +68,10 @@ func (s *stage) faultFor(condition *model.Formula, data *value.Object, detailed 
 		return text
 	}
 	for range tries {
-		fault := faultCalled(text())
+		fault := s.faultCalled(text(), call)
 		fault.Message = cmp.Or(text(), rehearsed)
 		for _, match := range detailPath.FindAllStringSubmatch(condition.Program.Source(), -1) {
-			if path := strings.Split(strings.ReplaceAll(match[1], "?", ""), ".")[1:]; detailed {
+			if path := strings.Split(strings.ReplaceAll(match[1], "?", ""), ".")[1:]; call != nil {
 				fault.Detail = withPath(fault.Detail, path[:len(path)-len(match[2])], oneOf(s.random, literals))
 			}
 		}

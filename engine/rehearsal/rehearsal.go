@@ -3,6 +3,7 @@
 package rehearsal
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -95,7 +96,7 @@ func run(def *model.Definition, options Options, explore bool) Report {
 	if process == nil {
 		return Report{Err: fmt.Errorf("there is no process %q", options.Process)}
 	}
-	if err := s.start(s.opening(process)); err != nil {
+	if err := s.start(s.opening(process), ""); err != nil {
 		return Report{Err: err}
 	}
 	for commands := 0; s.next(); commands++ {
@@ -125,7 +126,8 @@ func (s *stage) opening(process *model.Process) step.Start {
 // Definition implements step.Definitions.
 func (s *stage) Definition(int64) (*model.Definition, error) { return s.def, nil }
 
-func (s *stage) start(start step.Start) error {
+// start makes up an id if it is given none.
+func (s *stage) start(start step.Start, id string) error {
 	if len(s.actors) == maxInstances {
 		return fmt.Errorf("the rehearsal has started %d instances already", maxInstances)
 	}
@@ -133,6 +135,7 @@ func (s *stage) start(start step.Start) error {
 	if a.ID = "rehearsal"; len(s.actors) > 0 {
 		a.ID += "-" + strconv.Itoa(len(s.actors)+1)
 	}
+	a.ID = cmp.Or(id, a.ID)
 	a.State = step.New(s, 1, a.ID, step.Limits{})
 	a.State.SetOracle(newOracle(s))
 	s.actors = append(s.actors, a)

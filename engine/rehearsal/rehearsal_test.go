@@ -228,3 +228,24 @@ func TestCoverReachesConditionalExceptionPathsAndOtherPools(t *testing.T) {
 		t.Errorf("missed %v of %d, %v", missed, len(coverage.Activities), err)
 	}
 }
+
+func TestADeclaredFaultHasADetail(t *testing.T) {
+	for _, path := range []string{"c -!Refused-> why", "c -!-> why", "e: on c error=refused\ne -> why", `c -![fault.name == "Refused"]-> why`} {
+		def := compile(t, `operation erp.Post faults=Refused detail[limit: integer]
+			out limit: integer = -1
+			c: call erp.Post
+			why: script[limit = fault.detail.limit]
+			`+path)
+		coverage, err := rehearsal.Cover(def, rehearsal.Options{Process: "main"}, 30)
+		if missed := rehearsal.Missed(coverage.Activities); err != nil || len(missed)+len(coverage.Notes) > 0 {
+			t.Errorf("%s: missed %v, notes %v, error %v", path, missed, coverage.Notes, err)
+		}
+	}
+}
+
+func TestAParentKnowsItsAsynchronousSubflow(t *testing.T) {
+	report := rehearsal.Run(compile(t, "out id: string\na: subflow child async instance=id\nprocess child\nb"), rehearsal.Options{Process: "main"})
+	if got, want := report.State.Output().Get("id"), value.String(report.Spawned[0].ID); got != want {
+		t.Errorf("the parent holds %v, and the child is %v", got, want)
+	}
+}

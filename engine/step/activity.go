@@ -103,7 +103,7 @@ func (s *State) deactivate(t *token) {
 	t.Phase = leaving
 	if t.spec.Loop == nil {
 		s.completeActivity(t)
-	} else if t.spec.Loop.FlowEach {
+	} else if t.spec.Loop.FlowEach || t.Left {
 		s.remove(t)
 	}
 }

@@ -29,7 +29,11 @@ type RecallCall struct {
 }
 
 // Spawn starts a separate instance of the same version: an asynchronous subflow.
-type Spawn struct{ Start Start }
+type Spawn struct {
+	Start Start
+	// ID, if set, is the id that the instance must get, because its parent has stored it. It ends as the parent's does.
+	ID string
+}
 
 // Publish sends a message to the one instance that waits, or will wait, for its name and key,
 // or a signal to all that wait for its name now.

@@ -167,6 +167,9 @@ func (s *State) skip(t *token, cmd Resolve) {
 	case t.Phase == repeating:
 		s.endLoop(t.parent)
 	case t.Phase == ending && t.Role == asRun:
+		if t.spec.Loop.FlowWhen == nil {
+			s.flowFrom(t.parent)
+		}
 		s.completeRun(t, cmd.Result, false)
 	case t.Phase == ending:
 		s.deactivate(t)

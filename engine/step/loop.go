@@ -113,8 +113,26 @@ func (s *State) endRun(run *token) (err error) {
 			return err
 		}
 	}
+	flows, err := env.holds(loop.FlowWhen)
+	if err != nil {
+		return err
+	}
+	if flows {
+		s.flowFrom(run.parent)
+	}
 	s.completeRun(run, result, enough)
 	return nil
+}
+
+// flowFrom sends a token on for a run that has ended, if its loop does that.
+func (s *State) flowFrom(t *token) {
+	if loop := t.spec.Loop; loop.FlowFirst && !t.Left {
+		t.Left = true
+		s.touch(t)
+	} else if !loop.FlowEach {
+		return
+	}
+	s.launch(t.parent, asActivity, leaving, t.node)
 }
 
 func (s *State) completeRun(run *token, result value.Value, enough bool) {
@@ -124,9 +142,6 @@ func (s *State) completeRun(run *token, result value.Value, enough bool) {
 	if loop.Collect != nil {
 		kept := s.add(t, asResult, waiting, nil)
 		kept.Round, kept.Reply = run.Round, result
-	}
-	if loop.FlowEach {
-		s.launch(t.parent, asActivity, leaving, t.node)
 	}
 	switch next := run.Round + 1; {
 	case loop.Over == nil:

@@ -1,6 +1,9 @@
 package step
 
 import (
+	"crypto/sha256"
+	"fmt"
+
 	"castile/engine/model"
 	"castile/value"
 )
@@ -68,8 +71,7 @@ func (s *State) callSubflow(t *token) error {
 		return err
 	}
 	if t.spec.Subflow.Async {
-		s.emit(Spawn{Start{Process: callee.ID, Input: input, Conversation: s.conversation()}})
-		t.Phase = ending
+		s.spawn(t, input)
 		return nil
 	}
 	if t.frame.depth >= s.limits.Depth {
@@ -78,6 +80,25 @@ func (s *State) callSubflow(t *token) error {
 	t.Phase = waiting
 	s.openProcess(t, callee, t.specVersion(), input)
 	return nil
+}
+
+func (s *State) spawn(t *token, input *value.Object) {
+	spawn := Spawn{Start: Start{Process: t.spec.Subflow.Process.ID, Input: input, Conversation: s.conversation()}}
+	if len(t.spec.Subflow.Output) > 0 {
+		spawn.ID = s.childID(t)
+		t.Reply = value.String(spawn.ID)
+	}
+	s.emit(spawn)
+	t.Phase = mapping
+}
+
+// childID derives a version 7 UUID from the token. It keeps the parent's last two digits, and so its partition.
+func (s *State) childID(t *token) string {
+	sum, ms := sha256.Sum256(fmt.Appendf(nil, "%s/%d", s.id, t.ID)), s.now.UnixMilli()
+	sum[0], sum[2] = sum[0]&0x0f|0x70, sum[2]&0x3f|0x80
+	id := fmt.Sprintf("%08x-%04x-%x-%x-%x", ms>>16, ms&0xffff, sum[:2], sum[2:4], sum[4:10])
+	kept := min(2, len(s.id))
+	return id[:len(id)-kept] + s.id[len(s.id)-kept:]
 }
 
 // destabilize asks for t to be looked at once the present step is over, if it is a scope.

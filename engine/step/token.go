@@ -75,6 +75,7 @@ type record struct {
 	Fired bool `json:"fired,omitzero"` // its trigger has already happened
 	Fatal bool `json:"fatal,omitzero"` // with no path for Fault, the instance fails
 	Forks bool `json:"forks,omitzero"` // a deadline that leaves its activity running
+	Left  bool `json:"left,omitzero"`  // its loop's first run has sent the token on
 
 	Due      instant   `json:"due,omitzero"`
 	Wait     int       `json:"wait,omitzero"`

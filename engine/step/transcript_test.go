@@ -54,6 +54,9 @@ func (t *transcript) result(process string, result step.Result) {
 			t.print("recall %s from %s", attemptName(e.Call, e.Attempt), e.Server)
 		case step.Spawn:
 			t.print("spawn %s %s in conversation %s", e.Start.Process, value.JSON(e.Start.Input), e.Start.Conversation)
+			if e.ID != "" {
+				t.print("as %s", e.ID)
+			}
 		case step.Publish:
 			t.print("publish %s %s key=%s %s", e.Kind, e.Name, e.Key, value.JSON(e.Payload))
 		}

@@ -72,7 +72,7 @@ func (b *builder) work(a *etree.Element, kind option, o *options, binding *model
 	case "receive":
 		add(a, task+"TaskReceive/Message", "Id", id+"-message", "Name", o.shift().key)
 	case "subflow":
-		subflow := add(a, "Implementation/SubFlow", "Id", o.shift().key)
+		subflow := add(a, "Implementation/SubFlow", "Id", o.shift().key, "InstanceDataField", o.text("instance"))
 		if o.flag("async") {
 			subflow.CreateAttr("Execution", "ASYNCHR")
 		}
@@ -208,8 +208,15 @@ func loop(a *etree.Element, o *options) {
 	for _, option := range *o {
 		if option.key == "each" {
 			flow := map[string]string{"": "All", "each": "None", "one": "One"}[o.text("flow")]
+			condition := o.text("flowif")
+			if condition != "" {
+				flow = "Complex"
+			}
 			instances := add(add(a, "Loop", "LoopType", "MultiInstance"), "LoopMultiInstance", "MI_Ordering", "Parallel", "MI_FlowCondition", flow)
 			add(instances, "MI_Condition").SetText(option.value)
+			if condition != "" {
+				add(instances, "ComplexMI_FlowCondition").SetText(condition)
+			}
 			return
 		}
 	}

@@ -80,6 +80,9 @@ func (b *builder) operation(o *options) {
 		return &value.Type{Kind: value.AnyKind}
 	}
 	op.Request, op.Reply, op.Faults = message("request"), message("reply"), split(o.text("faults"), ",")
+	if fields, given := o.take("detail"); given {
+		op.Details = map[string]*value.Type{op.Faults[0]: parseType("{" + fields + "}")}
+	}
 	if o.flag("oneway") {
 		op.Reply = nil
 	}

@@ -41,7 +41,7 @@
 //	ID: call erp.Op [in[EXPR]] [headers[EXPR]] [out[x = reply.x; y = 2]] [error[Name: CONDITION; MESSAGE]]
 //	ID: tool APP[x, y] APP2[z]  applications, with their actual parameters
 //	ID: human [performer=clerk]
-//	ID: subflow PROCESS [async] [args[x, y]] [in[EXPR]] [out[x = reply.x]]
+//	ID: subflow PROCESS [async [instance=FIELD]] [args[x, y]] [in[EXPR]] [out[x = reply.x]]
 //	ID: block {                 or `transaction {`, with options before the brace; a line with } closes it
 //	ID: handler {               an event sub-process; its start event may be noninterrupting
 //	ID: block adhoc=Sequential|Parallel [complete[CONDITION]] {
@@ -60,11 +60,12 @@
 //	before[x = 1; y = 2]   after[x = 3]
 //	deadline[Late: PT1H]   reminder[Nudge: 10 minutes]       interrupting and not; both may repeat
 //	while[CONDITION] or repeat[CONDITION], and max=N         tested before, or after, each run
-//	each[COUNT or LIST] [as=item] [sequential] [flow=each|one] [until[CONDITION]] [collect[EXPR] into=FIELD]
+//	each[COUNT or LIST] [as=item] [sequential] [flow=each|one] [flowif[CONDITION]] [until[CONDITION]]
+//	    [collect[EXPR] into=FIELD]
 //
 // # Services and applications
 //
-//	operation erp.Op [request[sku: string]] [reply[id: string]] [oneway] [faults=A,B]
+//	operation erp.Op [request[sku: string]] [reply[id: string]] [oneway] [faults=A,B] [detail[limit: integer]]
 //	    [repeatable] [transient=A,B] [attempts=3] [backoff=1s] [maxbackoff=1m]
 //	    [lookup=Find ask[EXPR] found[CONDITION] result[EXPR] settle=1m resend]
 //	application APP [params[in sku: string, out id: string]] [wsdl=erp.Op]
