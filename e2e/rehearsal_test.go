@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"castile/internal/testenv"
@@ -23,7 +22,7 @@ type checkReport struct {
 type checkFinding struct{ Code, Message string }
 
 // causes are the findings that say why a process may not complete.
-var causes = []string{"deadlock", "no-exit"}
+var causes = []string{"deadlock", "no-exit", "always-fails", "endless-recursion"}
 
 func checkExport(t *testing.T, args ...string) (report checkReport) {
 	t.Helper()
@@ -32,7 +31,7 @@ func checkExport(t *testing.T, args ...string) (report checkReport) {
 	return report
 }
 
-// rehearses reports whether the process completes. One that does not must have reached an error end event, or check must say why.
+// rehearses reports whether the process completes. If it does not, check must say why.
 func rehearses(t *testing.T, file, process string) bool {
 	t.Helper()
 	run := execute(t, nil, testenv.Binary(t), "run", file, "--mock", "--json", "--process", process)
@@ -40,7 +39,7 @@ func rehearses(t *testing.T, file, process string) bool {
 	if want := map[bool]int{true: 0, false: 1}[completed]; run.status != want {
 		t.Errorf("%s %s: exit status %d, and the state is %s", file, process, run.status, run.at("state"))
 	}
-	if modelled := strings.HasPrefix(run.at("failure", "message"), "the process reached "); !completed && !modelled {
+	if !completed {
 		findings := checkExport(t, file, "--process", process).Findings
 		if !slices.ContainsFunc(findings, func(f checkFinding) bool { return slices.Contains(causes, f.Code) }) {
 			t.Errorf("%s %s is left %s, and check names no cause: %v", file, process, run.at("state"), findings)

@@ -11,8 +11,9 @@ import (
 // The bounds of one exploration.
 const (
 	maxWork   = 3_000_000 // tokens and vertices looked at
-	maxProbe  = 1_000_000 // more, once that is spent
-	maxTokens = 8         // on one arc
+	maxGlance = 200_000   // likewise, before the net is coarsened
+	maxProbe  = 500_000   // more, once either is spent
+	maxTokens = 8         // on one arc; a coarse net allows one more for each arc of its widest merge
 )
 
 // A state is a reachable marking, with the last move of a shortest way to it.
@@ -32,6 +33,7 @@ type space struct {
 	states []*state
 	index  map[string]int
 	work   int
+	pile   int // the most tokens on one arc
 	gaveUp string
 
 	feeds  map[*vertex]map[*vertex]bool // what leads to each join that looks upstream
@@ -40,32 +42,35 @@ type space struct {
 	marked map[*arc]bool
 }
 
-func explore(n *net, start marking, reduced bool) *space {
-	s := &space{net: n, index: map[string]int{}, feeds: map[*vertex]map[*vertex]bool{}, fired: map[*vertex]bool{}, marked: map[*arc]bool{}}
+func explore(n *net, budget int) *space {
+	s := &space{net: n, pile: maxTokens, index: map[string]int{}, feeds: map[*vertex]map[*vertex]bool{}, fired: map[*vertex]bool{}, marked: map[*arc]bool{}}
 	for _, v := range n.vertices {
+		if n.coarse && v.join == model.Merge {
+			s.pile = max(s.pile, maxTokens+len(v.in))
+		}
 		if v.cancels || v.join == model.InclusiveJoin || v.join == model.QuorumJoin {
 			s.feeds[v] = s.upstream(v, marking{}.plus(v.in))
 		}
 	}
-	if reduced {
+	if n.reduced {
 		s.rankIndependent()
 	}
-	s.add(&state{marking: start})
-	for i := 0; i < len(s.states) && s.work <= maxWork; i++ {
+	s.add(&state{marking: marking{n.entry.id}})
+	for i := 0; i < len(s.states) && s.work <= budget; i++ {
 		s.expand(i)
 	}
-	if s.work > maxWork {
+	if s.work > budget {
 		s.gaveUp = fmt.Sprintf("the search stopped at %d states", len(s.states))
-		s.probe()
+		s.probe(s.work + maxProbe)
 	}
 	return s
 }
 
 // probe follows one run onward from each of the first states, to find a deadlock that lies too deep for a broad search.
-func (s *space) probe() {
+func (s *space) probe(budget int) {
 	seen := map[int]bool{}
-	for first := 0; first < len(s.states) && s.work <= maxWork+maxProbe; first++ {
-		for i := first; !seen[i] && s.work <= maxWork+maxProbe; i = s.states[i].next[0] {
+	for first := 0; first < len(s.states) && s.work <= budget; first++ {
+		for i := first; !seen[i] && s.work <= budget; i = s.states[i].next[0] {
 			at := s.states[i]
 			if seen[i] = true; at.next == nil {
 				s.expand(i)
@@ -82,26 +87,12 @@ func (s *space) probe() {
 // rankIndependent finds the vertices whose firing neither disables another nor puts one off for ever.
 // Firing the one furthest upstream lets branches meet at a merge, where crowded sees them.
 func (s *space) rankIndependent() {
-	var order []*vertex
-	seen := map[*vertex]bool{}
-	var visit func(*vertex)
-	visit = func(v *vertex) {
-		if !seen[v] {
-			seen[v] = true
-			for _, a := range v.out {
-				visit(a.to)
-			}
-			order = append(order, v)
-		}
-	}
-	visit(s.net.entry.to)
+	order := s.net.downstreamFirst()
+	ends := canEnd(order)
 	s.rank = map[*vertex]int{}
-	for changed := true; changed; {
-		changed = false
-		for i, v := range order {
-			if s.rank[v] == 0 && slices.ContainsFunc(v.outcomes, s.canEnd) {
-				s.rank[v], changed = i+1, true
-			}
+	for i, v := range order {
+		if ends[v] {
+			s.rank[v] = i + 1
 		}
 	}
 	for join, feeds := range s.feeds {
@@ -110,14 +101,6 @@ func (s *space) rankIndependent() {
 			delete(s.rank, v)
 		}
 	}
-}
-
-func (s *space) canEnd(o outcome) bool {
-	ends := func(a *arc) bool { return s.rank[a.to] > 0 }
-	if len(o.always) == 0 {
-		return !o.nonEmpty || slices.ContainsFunc(o.optional, ends)
-	}
-	return !slices.ContainsFunc(o.always, func(a *arc) bool { return !ends(a) })
 }
 
 func (s *space) add(next *state) int {
@@ -156,7 +139,7 @@ func (s *space) enabled(m marking) (all []move) {
 
 func (s *space) expand(i int) {
 	from := s.states[i]
-	for j, token := range from.marking[min(maxTokens, len(from.marking)):] {
+	for j, token := range from.marking[min(s.pile, len(from.marking)):] {
 		if from.marking[j] == token {
 			s.gaveUp = fmt.Sprintf("tokens pile up before %q", s.net.arcs[token].to.node.Label())
 			return
@@ -165,7 +148,7 @@ func (s *space) expand(i int) {
 	from.explored = true
 	for _, move := range s.enabled(from.marking) {
 		v := move.vertex
-		firings, complete := v.firings()
+		firings, complete := v.firings(s.net.coarse)
 		if s.fired[v] = true; !complete {
 			s.gaveUp, from.explored = fmt.Sprintf("%q has more than %d conditional exits", v.node.Label(), maxOptional), false
 		}
@@ -234,9 +217,9 @@ func (s *space) endless() int {
 }
 
 // crowded returns a merge at which two tokens meet.
-func (s *space) crowded(m marking) *vertex {
+func (s *space) crowded(at *state) *vertex {
 	first := map[*vertex]int{}
-	for _, token := range m.onArcs() {
+	for _, token := range at.marking.onArcs() {
 		v := s.net.arcs[token].to
 		if other, ok := first[v]; ok && other != token && v.join == model.Merge && !v.cancels {
 			return v
@@ -246,7 +229,10 @@ func (s *space) crowded(m marking) *vertex {
 	return nil
 }
 
-func (s *space) live() map[*model.Node]bool {
+func (s *space) live(g *model.Graph) map[*model.Node]bool {
+	if s.net.coarse {
+		return s.liveAround(g)
+	}
 	live := map[*model.Node]bool{}
 	for v := range s.fired {
 		live[v.node] = true

@@ -72,6 +72,9 @@ func (s *space) moves(m marking, v *vertex) (moves []move) {
 	}
 	switch fired := m.has(v.flag()); {
 	case v.join == model.Merge:
+		if s.net.coarse && !v.cancels { // which goes first only shows in a multi-merge
+			arrived = arrived[:1]
+		}
 		for _, token := range arrived {
 			moves = take(token)
 		}

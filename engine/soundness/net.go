@@ -25,6 +25,7 @@ type vertex struct {
 	quorum   int
 	cancels  bool
 	halts    bool // takes every token of the graph with it
+	splits   bool // its node's work is done
 	in, out  []*arc
 	outcomes []outcome
 }
@@ -39,6 +40,8 @@ type net struct {
 	vertices []*vertex
 	arcs     []*arc
 	entry    *arc
+	reduced  bool
+	coarse   bool
 }
 
 func (n *net) vertex(node *model.Node) *vertex {
@@ -96,6 +99,9 @@ func (b *builder) work(node *model.Node) {
 	case loop == nil:
 	case loop.FlowEach:
 		work.outcomes = append(work.outcomes, only(done, done))
+		if holds, known := constant(loop.FlowWhen); !holds || !known {
+			work.outcomes = append(work.outcomes, outcome{})
+		}
 	case loop.While != nil && loop.Maximum <= 0:
 		if holds, known := constant(loop.While); holds && known {
 			work.outcomes = []outcome{only(b.connect(work, work))}
@@ -103,7 +109,11 @@ func (b *builder) work(node *model.Node) {
 	}
 	handle := func(handler *vertex, interrupts, forks bool) {
 		if interrupts {
-			work.outcomes = append(work.outcomes, only(b.connect(work, handler)))
+			interrupted := b.connect(work, handler)
+			work.outcomes = append(work.outcomes, only(interrupted))
+			if loop := node.Loop; loop != nil && (loop.FlowEach || loop.FlowFirst) { // a token may have gone on by then
+				work.outcomes = append(work.outcomes, only(done, interrupted))
+			}
 		}
 		if forks {
 			begin.optional = append(begin.optional, b.connect(start, handler))
@@ -124,7 +134,7 @@ func (b *builder) work(node *model.Node) {
 		handle(handler, !forks || edges[0].Exception == "" && mayFail(node), forks)
 	}
 	start.outcomes = []outcome{begin}
-	split.halts, split.outcomes = halts(node), b.choices(split, node)
+	split.splits, split.halts, split.outcomes = true, halts(node), b.choices(split, node)
 }
 
 func undoes(node *model.Node) bool {
@@ -247,22 +257,38 @@ func constant(f *model.Formula) (holds, known bool) {
 const maxOptional = 12
 
 // firings lists the sets of arcs that v can mark, and reports whether that is all of them.
-func (v *vertex) firings() (all [][]*arc, complete bool) {
+// In a coarse net, optional arcs to one vertex are alike, so only how many are marked is varied.
+func (v *vertex) firings(coarse bool) (all [][]*arc, complete bool) {
 	complete = true
 	for _, o := range v.outcomes {
-		optional := o.optional[:min(len(o.optional), maxOptional)]
-		complete = complete && len(optional) == len(o.optional)
-		for subset := range 1 << len(optional) {
-			arcs := slices.Clone(o.always)
-			for i, a := range optional {
-				if subset>>i&1 == 1 {
-					arcs = append(arcs, a)
+		sets := [][]*arc{o.always}
+		for _, group := range o.groups(coarse) {
+			if len(sets)*(len(group)+1) > 1<<maxOptional {
+				complete = false
+				break
+			}
+			for size, base := 1, sets; size <= len(group); size++ {
+				for _, arcs := range base {
+					sets = append(sets, slices.Concat(arcs, group[:size]))
 				}
 			}
-			if len(arcs) > 0 || !o.nonEmpty {
-				all = append(all, arcs)
-			}
 		}
+		if len(o.always) == 0 && o.nonEmpty {
+			sets = sets[1:]
+		}
+		all = append(all, sets...)
 	}
 	return all, complete
+}
+
+func (o outcome) groups(byTarget bool) (groups [][]*arc) {
+	index := map[*vertex]int{}
+	for _, a := range o.optional {
+		i, seen := index[a.to]
+		if !seen || !byTarget {
+			i, index[a.to], groups = len(groups), len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], a)
+	}
+	return groups
 }

@@ -87,7 +87,7 @@ func (w *pnmlWriter) transitions(v *vertex, inputs []*arc) {
 	if v.node != nil {
 		name = v.node.Label()
 	}
-	firings, complete := v.firings()
+	firings, complete := v.firings(false)
 	for _, outputs := range firings {
 		t := w.add(w.page, "transition", name)
 		if v.halts || v.cancels || !complete || v.join == model.InclusiveJoin || v.join == model.QuorumJoin {

@@ -8,14 +8,15 @@ import (
 
 // reduce removes sequences, loops, and branches that one split opens and a matching join closes, until none is left.
 func (n *net) reduce() {
+	n.reduced = true
 	for changed := true; changed; {
 		changed = false
 		for _, v := range n.vertices {
-			changed = v.bypass() || changed
+			changed = v.bypass() || n.coarse && v.leak() || changed
 		}
 		for _, v := range n.vertices {
 			changed = v.fuseBranches() || changed
-			changed = v.cutLoop() || v.absorb() || changed
+			changed = v.cutLoop() || v.absorb(n.coarse) || changed
 		}
 		n.vertices = slices.DeleteFunc(n.vertices, func(v *vertex) bool { return len(v.in)+len(v.out) == 0 })
 	}
@@ -89,14 +90,17 @@ func (v *vertex) chooses() bool {
 }
 
 // absorb gives v's exits to the choice just before it, so that branches which meet later can be fused.
-func (v *vertex) absorb() bool {
+func (v *vertex) absorb(coarse bool) bool {
 	const most = 8 // exits, since each gets a copy of the trail
 	if len(v.in) != 1 {
 		return false
 	}
 	in, before := v.in[0], v.in[0].from
 	taken := func(o outcome) bool { return o.has(in) }
-	if before == v || before.handsOn() || len(before.out)+len(v.out) > most || !v.chooses() || !before.chooses() || !slices.ContainsFunc(before.outcomes, taken) {
+	chooses := func(v *vertex) bool {
+		return v.chooses() || coarse && v.choosesOrDrops() && !slices.ContainsFunc(v.outcomes, func(o outcome) bool { return !o.marksOne() && len(o.optional) > 0 })
+	}
+	if before == v || before.handsOn() || len(before.out)+len(v.out) > most || !chooses(v) || !chooses(before) || !slices.ContainsFunc(before.outcomes, taken) {
 		return false
 	}
 	for _, a := range v.out {

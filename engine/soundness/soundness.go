@@ -14,33 +14,47 @@ import (
 
 // A Report is the verdict on one process.
 type Report struct {
-	// Sound is false after a deadlock, a loop with no exit or a dead step, and nil if undecided within the bounds.
+	// Sound is false after a deadlock, a loop with no exit or a dead step, or if no run ends normally.
+	// It is nil if undecided within the bounds.
 	Sound    *bool
 	Findings finding.List
 }
 
 // Check analyses p and the blocks within it.
-func Check(p *model.Process) Report { return check(p, true) }
+func Check(p *model.Process) Report { return check(p, search) }
 
-func check(p *model.Process, reduced bool) Report {
+// search tries a net that keeps every detail, and if that is too large a coarse one too.
+func search(g *model.Graph) []*space {
+	n := build(g)
+	n.reduce()
+	fine := explore(n, maxGlance)
+	if fine.gaveUp == "" {
+		return []*space{fine}
+	}
+	return []*space{fine, searchCoarsely(g)}
+}
+
+func searchCoarsely(g *model.Graph) *space {
+	n := build(g)
+	n.coarsen()
+	return explore(n, maxWork)
+}
+
+func check(p *model.Process, search func(*model.Graph) []*space) Report {
 	var findings finding.List
 	for _, g := range graphs(p) {
-		n := build(g)
-		if reduced {
-			n.reduce()
-		}
-		space := explore(n, marking{n.entry.id}, reduced)
-		space.report(&findings, p, g)
+		report(&findings, p, g, search(g))
 	}
+	neverFinishes(&findings, p)
 	readsBeforeWrites(&findings, p)
 	has := func(codes ...string) bool {
 		return slices.ContainsFunc(findings, func(f finding.Finding) bool { return slices.Contains(codes, f.Code) })
 	}
-	report := Report{Findings: findings.Sorted()}
-	if sound := !has("deadlock", "no-exit", "dead-step"); !sound || !has("undecided") {
-		report.Sound = &sound
+	verdict := Report{Findings: findings.Sorted()}
+	if sound := !has("deadlock", "no-exit", "dead-step", "always-fails", "endless-recursion"); !sound || !has("undecided") {
+		verdict.Sound = &sound
 	}
-	return report
+	return verdict
 }
 
 func graphs(p *model.Process) []*model.Graph {
@@ -59,46 +73,53 @@ func at(node *model.Node) finding.Pos {
 	return pos
 }
 
-func (s *space) report(findings *finding.List, p *model.Process, g *model.Graph) {
+func placeOf(p *model.Process) finding.Pos {
+	pos := p.Pos
+	pos.Element = p.ID
+	return pos
+}
+
+// report takes each finding from the first search that has it. The last search says whether there may be more.
+func report(findings *finding.List, p *model.Process, g *model.Graph, searches []*space) {
 	blamed := map[*model.Node]bool{}
-	fresh := func(v *vertex) bool {
-		seen := blamed[v.node]
-		blamed[v.node] = true
-		return !seen
-	}
-	nearestFirst := slices.SortedStableFunc(slices.Values(s.states), func(a, b *state) int { return a.length - b.length })
-	for _, state := range nearestFirst {
-		if v := s.stuckAt(state); v != nil && fresh(v) {
-			findings.Add(finding.Error, "deadlock", at(v.node), "%q %s, after %s; %s",
-				v.node.Label(), s.lack(v, state.marking), s.path(state), remedy(v))
+	blame := func(culprit func(*space, *state) *vertex, add func(*space, *state, *vertex)) {
+		for _, s := range searches {
+			for _, state := range slices.SortedStableFunc(slices.Values(s.states), func(a, b *state) int { return a.length - b.length }) {
+				if v := culprit(s, state); v != nil && !blamed[v.node] {
+					blamed[v.node] = true
+					add(s, state, v)
+				}
+			}
 		}
 	}
-	if i := s.endless(); i >= 0 {
-		v := s.enabled(s.states[i].marking)[0].vertex
-		findings.Add(finding.Error, "no-exit", at(v.node), "%q is in a loop that can never be left, after %s; add a way out of the loop",
-			v.node.Label(), s.path(s.states[i]))
+	blame((*space).stuckAt, func(s *space, state *state, v *vertex) {
+		findings.Add(finding.Error, "deadlock", at(v.node), "%q %s, after %s; %s", v.node.Label(), s.lack(v, state.marking), s.path(state), remedy(v))
+	})
+	for _, s := range searches {
+		if i := s.endless(); i >= 0 {
+			v := s.enabled(s.states[i].marking)[0].vertex
+			findings.Add(finding.Error, "no-exit", at(v.node), "%q is in a loop that can never be left, after %s; add a way out of the loop",
+				v.node.Label(), s.path(s.states[i]))
+			break
+		}
 	}
 	stuck := len(blamed) > 0
-	for _, state := range nearestFirst {
-		if v := s.crowded(state.marking); v != nil && fresh(v) {
-			findings.Add(finding.Warning, "multi-merge", at(v.node),
-				"%q runs once for each branch that reaches it, after %s; if once is meant, make it a parallel or inclusive join",
-				v.node.Label(), s.path(state))
-		}
+	blame((*space).crowded, func(s *space, state *state, v *vertex) {
+		findings.Add(finding.Warning, "multi-merge", at(v.node),
+			"%q runs once for each branch that reaches it, after %s; if once is meant, make it a parallel or inclusive join",
+			v.node.Label(), s.path(state))
+	})
+	if last := searches[len(searches)-1]; last.gaveUp == "" {
+		last.reportDead(findings, g, stuck)
+	} else {
+		findings.Add(finding.Warning, "undecided", placeOf(p),
+			"soundness is undecided because %s; close each split with a join of its own kind, or move parts into subflows", last.gaveUp)
 	}
-	if s.gaveUp != "" {
-		pos := p.Pos
-		pos.Element = p.ID
-		findings.Add(finding.Warning, "undecided", pos,
-			"soundness is undecided because %s; close each split with a join of its own kind, or move parts into subflows", s.gaveUp)
-		return
-	}
-	s.reportDead(findings, g, stuck)
 }
 
 // reportDead leaves out what merely lies beyond a deadlock.
 func (s *space) reportDead(findings *finding.List, g *model.Graph, stuck bool) {
-	live := s.live()
+	live := s.live(g)
 	for _, node := range g.Nodes {
 		if node.Compensation != nil {
 			live[node.Compensation] = true

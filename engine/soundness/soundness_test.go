@@ -1,6 +1,7 @@
 package soundness
 
 import (
+	"flag"
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
@@ -62,7 +63,23 @@ func TestVerdicts(t *testing.T) {
 		{"reminder beside a join", "s: and | j: and | a: human reminder[Late: PT1H] | s -> a, b -> j | a -!Late-> e", "true"},
 		{"boundary past a join", "s: and | j: and | a: human | t: on a timer[PT1H] | s -> a, b -> j | t -> e", "false deadlock@j"},
 		{"within a block", "k: block { | s: xor | j: and | " + choice + " | }", "false deadlock@j"},
-		{"unbounded", "f: and | g: xor | s -> a -> f | f -> g, e | g -[x > 1]-> a | g -otherwise-> z | e: or | z -> e", "unknown undecided@main"},
+		{"unbounded", "f: and | g: xor | s -> a -> f | f -> g, e | g -[x > 1]-> a | g -otherwise-> z | e: or | z -> e", "true"},
+		{"unbounded before a join", "f: and | g: xor | s -> a -> f | f -> g, e, b | g -[x > 1]-> a | g -otherwise-> z | e: and | b -> c | c: xor | " +
+			"c -[x > 1]-> e | c -otherwise-> e2 | t: end terminate | z -> t", "unknown undecided@main"},
+		{"first run goes on", "s: and | j: and | a: human each[3] flow=one | s -> a, b -> j", "true"},
+		{"interrupted after the first run", "a: human each[3] flow=one deadline[Late: PT1H] | a -> b -> m | a -!Late-> m", "true multi-merge@m"},
+		{"some runs go on", "s: and | j: and | a: human each[3] flowif[x > 1] | s -> a, b -> j", "false deadlock@j"},
+		{"only an error", "e: end error=Bad | s -> e", "false always-fails@e"},
+		{"an error in one branch", "s: and | e: end error | s -> a, e", "false always-fails@e"},
+		{"an error or an end", "s: xor | e: end error | s -[x > 1]-> e | s -otherwise-> b", "true"},
+		{"an error from a block", "k: block { | e: end error=Bad | } | k -> b", "false always-fails@e"},
+		{"an error that is caught", "k: block { | e: end error=Bad | } | k -!Bad-> b", "true"},
+		{"an error from a subflow", "a: subflow child | process child | e: end error", "false always-fails@main"},
+		{"recursion", "a: subflow main in[{x: x}] | t: end terminate | s -> a -> t", "false endless-recursion@a"},
+		{"mutual recursion", "a: subflow other | process other | b: subflow main in[{x: 1}]", "false endless-recursion@main"},
+		{"recursion that can end", "s: xor | a: subflow main in[{x: x - 1}] | s -[x > 1]-> a | s -otherwise-> b", "true"},
+		{"recursion over a list", "a: subflow main in[{x: x - 1}] each[x]", "true"},
+		{"asynchronous recursion", "a: subflow main async in[{x: x}]", "true"},
 		{"read first", "data y: integer | data z: integer | a: script[z = y] | b: script[y = z] | a -> b", "true read-before-write@a"},
 	} {
 		if got := summary(Check(process(t, c.text))); got != c.want {
@@ -95,13 +112,6 @@ func looping(kind, handler string) string {
 	return strings.Join(lines, "\n")
 }
 
-func TestADeadlockBeyondTheBoundIsFoundByProbing(t *testing.T) {
-	r := Check(process(t, strings.ReplaceAll(looping("and", "lost#"), "-[x > 0]->", "->")))
-	if got, want := summary(r), "false deadlock@j undecided@main"; got != want {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
 func wide(kind, arrow string, width, length int) string {
 	lines := []string{"s: " + kind, "j: " + kind}
 	for i := range width {
@@ -124,7 +134,7 @@ func TestStructuredProcessesReduceToAFewStates(t *testing.T) {
 		p := process(t, text)
 		n := build(p.Body)
 		n.reduce()
-		if states := len(explore(n, marking{n.entry.id}, true).states); states > 5 || summary(Check(p)) != "true" {
+		if states := len(explore(n, maxWork).states); states > 5 || summary(Check(p)) != "true" {
 			t.Errorf("%s: %d states, %s", name, states, summary(Check(p)))
 		}
 	}
@@ -141,6 +151,8 @@ func BenchmarkCheck(b *testing.B) {
 	}
 }
 
+var rounds = flag.Int("rounds", 120, "random processes to try")
+
 func randomProcess(r *rand.Rand) string {
 	kinds := []string{"xor", "xor", "and", "and", "or", "quorum=2", "xor cancelrest"}
 	size := 3 + r.IntN(4)
@@ -154,26 +166,30 @@ func randomProcess(r *rand.Rand) string {
 			}
 			lines = append(lines, fmt.Sprintf("n%d %s n%d", i, []string{"->", "-[x > 1]->"}[r.IntN(2)], to))
 		}
+		if r.IntN(3) == 0 {
+			lines = append(lines, fmt.Sprintf("e%d: end%s | n%[1]d %[3]s e%[1]d", i, []string{"", " terminate"}[r.IntN(2)], []string{"-[x > 2]->", "-!->"}[r.IntN(2)]))
+		}
 	}
 	return strings.Join(lines, " | ")
 }
 
 func TestReductionsKeepTheVerdict(t *testing.T) {
 	r, verdicts := rand.New(rand.NewPCG(4, 4)), map[bool]int{}
-	for range 120 {
+	for range *rounds {
 		text := randomProcess(r)
 		p := process(t, text)
-		reduced := check(p, true)
-		if strings.Contains(summary(reduced), "undecided") {
+		naive := check(p, func(g *model.Graph) []*space { return []*space{explore(build(g), maxGlance)} })
+		if naive.Sound == nil {
 			continue
 		}
-		if naive := check(p, false); naive.Sound != nil {
-			if verdicts[*naive.Sound]++; *reduced.Sound != *naive.Sound {
+		verdicts[*naive.Sound]++
+		for _, reduced := range []Report{Check(p), check(p, func(g *model.Graph) []*space { return []*space{searchCoarsely(g)} })} {
+			if reduced.Sound != nil && *reduced.Sound != *naive.Sound {
 				t.Errorf("%s\nreduced: %s\nnaive: %s", text, summary(reduced), summary(naive))
 			}
 		}
 	}
-	if verdicts[true] < 20 || verdicts[false] < 20 {
+	if t.Log(verdicts); verdicts[true] < 20 || verdicts[false] < 20 {
 		t.Errorf("too few of one verdict: %v", verdicts)
 	}
 }

@@ -142,8 +142,11 @@ func (a *author) guarded(depth int) (in, out string) {
 func (a *author) activity(options string) string {
 	kind := a.oneOf("task", "script[x = x + 1]", "human", "human", "receive M out[y = message.x]", "subflow sub args[x]",
 		"call erp.Post in[{ref: call.id}] out[x = reply.x] error[Oops: reply.x == 3]", "call erp.Get", "call erp.Pay")
-	options += a.oneOf("", "", "", " each[x % 3] collect[x] into=all", " each[2] sequential", " each[3] until[y == 1]", " each[2] flow=one", " each[2] flowif[y == 1]")
+	options += a.oneOf("", "", "", " each[x % 3] collect[x] into=all", " each[2] sequential", " each[3] until[y == 1]")
 	if a.tangled {
+		if !strings.Contains(options, "each[") {
+			options += a.oneOf("", "", "", "", " each[2] flow=one", " each[2] flowif[y == 1]")
+		}
 		kind = a.oneOf(kind, kind, kind, "auto", "script[x = 6 / y]")
 		if a.IntN(4) == 0 {
 			options += " undo=" + a.node("human")
