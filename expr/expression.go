@@ -43,15 +43,18 @@ func (m *machine) pop(base int) {
 type listNode []node
 
 func (n listNode) eval(m *machine) value.Value {
-	base := m.push(n)
 	m.spend(len(n) * cell)
-	list := make(value.List, 0, len(m.stack)-base)
-	for _, v := range m.stack[base:] {
-		if v != nil {
+	list := make(value.List, 0, len(n))
+	for i, item := range n {
+		v := m.eval(item)
+		if _, spreads := item.(spread); spreads {
+			items := asList(v)
+			m.spend(len(items) * cell)
+			list = append(slices.Grow(list, len(items)+len(n)-i-1), items...)
+		} else if v != nil {
 			list = append(list, data(v))
 		}
 	}
-	m.pop(base)
 	return list
 }
 

@@ -81,7 +81,7 @@ func (m *machine) spend(bytes int) {
 
 // weigh returns v's size when written out, which sharing can make far larger than the memory it holds.
 func (m *machine) weigh(v value.Value, depth int) int {
-	if depth > value.MaxDepth {
+	if depth >= value.MaxDepth && shapeOf(v)&(onList|onObject) != 0 {
 		exceed("a value is nested more than %d deep", value.MaxDepth)
 	}
 	m.step(1)

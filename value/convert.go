@@ -49,15 +49,21 @@ func Brief(v Value) string {
 // Convert checks that v may be assigned to data of type t. It converts only where nothing is lost or guessed:
 // "12" to an integer, 12 to a string, 2.0 but not 2.5 to an integer. Null and undefined fit every type.
 // What needs no converting is returned as the Same value.
-func (t *Type) Convert(v Value) (Value, error) {
+func (t *Type) Convert(v Value) (Value, error) { return t.ConvertChanged(nil, v) }
+
+// ConvertChanged is Convert for a value that replaces old, which must be of type t already.
+// It passes over the parts that the two share.
+func (t *Type) ConvertChanged(old, v Value) (Value, error) {
 	if t.kind() == AnyKind || v == nil || v == (Null{}) {
 		return v, nil
 	}
 	if list, ok := v.(List); ok && t.Kind == ListKind {
-		return t.convertList(list)
+		before, _ := old.(List)
+		return t.convertList(before, list)
 	}
 	if object, ok := v.(*Object); ok && t.Kind == RecordKind {
-		return t.convertRecord(object)
+		before, _ := old.(*Object)
+		return t.convertRecord(before, object)
 	}
 	converted, err := t.convertScalar(v)
 	if err != nil {
@@ -135,9 +141,12 @@ func (t *Type) convertNumber(v Value, text string) (Value, error) {
 	return nil, fmt.Errorf("expected an integer, found %s; round it or declare a decimal", Brief(v))
 }
 
-func (t *Type) convertList(list List) (Value, error) {
+func (t *Type) convertList(old, list List) (Value, error) {
 	converted := list
 	for i, given := range list {
+		if i < len(old) && Same(old[i], given) {
+			continue
+		}
 		item, err := t.Item.Convert(given)
 		if err != nil {
 			return nil, within(fmt.Sprintf("[%d]", i), err)
@@ -152,14 +161,14 @@ func (t *Type) convertList(list List) (Value, error) {
 	return converted, nil
 }
 
-func (t *Type) convertRecord(object *Object) (Value, error) {
+func (t *Type) convertRecord(old, object *Object) (Value, error) {
 	converted := object
 	for key, given := range object.All() {
 		memberType, err := t.Member(key)
 		if err != nil {
 			return nil, err
 		}
-		member, err := memberType.Convert(given)
+		member, err := memberType.ConvertChanged(old.Get(key), given)
 		switch {
 		case err != nil:
 			return nil, within(key, err)

@@ -93,3 +93,20 @@ func FuzzJSONRoundTrip(f *testing.F) {
 		}
 	})
 }
+
+func TestConvertChangedConvertsWhatIsNew(t *testing.T) {
+	numbers := &value.Type{Kind: value.ListKind, Item: &value.Type{Kind: value.IntegerKind}}
+	order := &value.Type{Kind: value.RecordKind, Fields: []value.Field{{Name: "lines", Type: numbers}}}
+	with := func(items ...value.Value) value.Value {
+		return value.ObjectOf(value.Member{Key: "lines", Value: value.List(items)})
+	}
+	old := with(value.Int(1), value.Int(2))
+	got, err := order.ConvertChanged(old, with(value.Int(1), value.String("5"), value.String("3")))
+	if want := `{"lines":[1,5,3]}`; err != nil || value.JSON(got) != want {
+		t.Errorf("got %s and %v, want %s", value.JSON(got), err, want)
+	}
+	_, err = order.ConvertChanged(old, with(value.Int(1), value.Int(2), value.String("x")))
+	if want := `lines[2]: expected an integer, found "x"`; err == nil || err.Error() != want {
+		t.Errorf("got %v, want %s", err, want)
+	}
+}

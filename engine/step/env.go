@@ -111,10 +111,7 @@ func (e *env) eval(f *model.Formula) (value.Value, error) {
 	if f.Program == nil {
 		return nil, broken(f)
 	}
-	v, err := f.Program.Eval(e)
-	if err == nil {
-		err = checkSize(v)
-	}
+	v, err := f.Program.Eval(e) // its limits are within those of checkSize
 	return v, located(f, err)
 }
 
@@ -153,7 +150,7 @@ func (e *env) set(name string, v value.Value) error {
 		}
 		return fmt.Errorf("only a data field can be set: %w", unknown)
 	}
-	v, err := fit(field, v)
+	v, err := fit(field, e.token.frame.values[field.Index], v)
 	if err != nil {
 		return err
 	}

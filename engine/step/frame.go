@@ -83,7 +83,7 @@ func (s *State) initialize(scope *token, input *value.Object) (failure error) {
 		}
 		v, err := env.eval(field.Initial)
 		if err == nil {
-			v, err = fit(field, v)
+			v, err = fit(field, nil, v)
 		}
 		if err == nil {
 			s.store(scope.frame, field, v)
@@ -128,11 +128,11 @@ func merged(under, over *value.Object) *value.Object {
 	return both
 }
 
-// fit converts v to what field may hold.
-func fit(field *model.Field, v value.Value) (value.Value, error) {
+// fit converts v to what field may hold in place of old.
+func fit(field *model.Field, old, v value.Value) (value.Value, error) {
 	err := checkSize(v)
 	if err == nil {
-		v, err = field.Type.Convert(v)
+		v, err = field.Type.ConvertChanged(old, v)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", field.Name, err)
