@@ -49,6 +49,8 @@ func TestVerdicts(t *testing.T) {
 		{"different constants", "s: and | s -[x == 1]-> a -> m | s -[x == 2]-> m", "true"},
 		{"constants that leave a gap", "s: and | j: and | s -> a, b | b -> j | a -[x == 1]-> c -> m -> j | a -[x == 2]-> m", "false deadlock@j"},
 		{"overlapping conditions", "s: and | s -[x > 1]-> a -> m | s -[x > 2]-> m", "true multi-merge@m"},
+		{"a loop that no other exit goes with", "s -> g | g -[x > 1]-> a | g -[x > 2]-> b | g -[x <= 1 && x <= 2]-> c -> g | a, b -> m", "true multi-merge@m"},
+		{"two of three exits are disjoint", "s -[x == 1]-> a -> m | s -[x == 2]-> m | s -[x > 0]-> b", "true"},
 		{"loop that forks", "f: and | g: xor | s -> a -> f | f -> g, e | g -[x > 1]-> a | g -otherwise-> e", "true multi-merge@e"},
 		{"several ends", "s: and | s -> a, b", "true"},
 		{"loop", "g: xor | s -> a -> g | g -[x > 1]-> a | g -otherwise-> e", "true"},
@@ -63,7 +65,7 @@ func TestVerdicts(t *testing.T) {
 		{"reminder beside a join", "s: and | j: and | a: human reminder[Late: PT1H] | s -> a, b -> j | a -!Late-> e", "true"},
 		{"boundary past a join", "s: and | j: and | a: human | t: on a timer[PT1H] | s -> a, b -> j | t -> e", "false deadlock@j"},
 		{"within a block", "k: block { | s: xor | j: and | " + choice + " | }", "false deadlock@j"},
-		{"unbounded", "f: and | g: xor | s -> a -> f | f -> g, e | g -[x > 1]-> a | g -otherwise-> z | e: or | z -> e", "true"},
+		{"unbounded but harmless", "f: and | g: xor | s -> a -> f | f -> g, e | g -[x > 1]-> a | g -otherwise-> z | e: or | z -> e", "true"},
 		{"unbounded before a join", "f: and | g: xor | s -> a -> f | f -> g, e, b | g -[x > 1]-> a | g -otherwise-> z | e: and | b -> c | c: xor | " +
 			"c -[x > 1]-> e | c -otherwise-> e2 | t: end terminate | z -> t", "unknown undecided@main"},
 		{"first run goes on", "s: and | j: and | a: human each[3] flow=one | s -> a, b -> j", "true"},
@@ -164,7 +166,7 @@ func randomProcess(r *rand.Rand) string {
 			if r.IntN(10) == 0 {
 				to = r.IntN(size)
 			}
-			lines = append(lines, fmt.Sprintf("n%d %s n%d", i, []string{"->", "-[x > 1]->"}[r.IntN(2)], to))
+			lines = append(lines, fmt.Sprintf("n%d %s n%d", i, []string{"->", "->", "-[x > 1]->", "-[x <= 1]->"}[r.IntN(4)], to))
 		}
 		if r.IntN(3) == 0 {
 			lines = append(lines, fmt.Sprintf("e%d: end%s | n%[1]d %[3]s e%[1]d", i, []string{"", " terminate"}[r.IntN(2)], []string{"-[x > 2]->", "-!->"}[r.IntN(2)]))
