@@ -75,6 +75,25 @@ func (t *turn) arrangeCalls() {
 	}
 }
 
+// lingerFor is how long an instance stays in memory after it has dispatched a call, since most are answered at once.
+const lingerFor = 2 * time.Second
+
+func (t *turn) linger() {
+	r, residents := t.r, &t.residents
+	stop := r.stopLingering
+	if len(t.dispatched) > 0 {
+		var lingering context.Context
+		lingering, r.stopLingering = context.WithTimeout(r.tenure.open, lingerFor)
+		residents.pin(r)
+		context.AfterFunc(lingering, func() { residents.release(r) })
+	} else if r.state.Status() == step.Running {
+		return
+	}
+	if stop != nil {
+		stop()
+	}
+}
+
 func (t *turn) route(call *task.Call) string {
 	if t.Router == nil {
 		return ""

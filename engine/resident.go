@@ -23,7 +23,9 @@ type resident struct {
 	journal journal
 	last    *store.Commit // holds its latest step
 	calls   map[attemptKey]*attempt
-	waiters []chan<- settled
+	// stopLingering is set while the instance is kept for the answers to its dispatched calls.
+	stopLingering context.CancelFunc
+	waiters       []chan<- settled
 	// trace is nil unless it is whole and short; otherwise the history has it.
 	trace []TraceEntry
 }

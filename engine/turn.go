@@ -90,6 +90,7 @@ func (t *turn) abandon() {
 func (t *turn) submit() {
 	r := t.r
 	t.arrangeCalls()
+	t.linger()
 	entry := r.journal.record(r.state)
 	entry.Instance, entry.At = r.id, t.at
 	entry.Events, entry.Wire = encodeEvents(t.events)

@@ -36,7 +36,10 @@ func register(name, group, summary string, command any) {
 	verbs = append(verbs, verb{name, group, summary, command})
 }
 
-func main() { os.Exit(run(os.Args[1:])) }
+func main() {
+	paceCollector()
+	os.Exit(run(os.Args[1:]))
+}
 
 func run(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
