@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"castile/engine"
 	"castile/gateway/access"
+	"castile/gateway/desk"
 	"castile/gateway/rest"
 	office "castile/people"
 	"castile/people/notify"
@@ -28,6 +28,7 @@ type PeopleConfig struct {
 type people struct {
 	users  *access.Directory
 	office *office.Office
+	hub    *desk.Hub
 }
 
 // openPeople runs before the engine starts, and may add to its settings.
@@ -43,12 +44,14 @@ func (s *Server) openPeople(ctx context.Context, settings *engine.Config) error 
 			return fmt.Errorf("--org: %w", err)
 		}
 	}
-	s.people = people{users, office.New(office.Config{
+	s.people = people{users: users, office: office.New(office.Config{
 		Catalog:  s.catalog,
 		Worklist: &worklist.Worklist{Store: s.store, Chart: users.Chart},
 		Notifier: &notify.Notifier{Settings: c.Notify, Store: s.store, Chart: users.Chart, Log: log},
 		Log:      log,
 	})}
+	s.people.hub = desk.NewHub(desk.HubConfig{Store: s.store, Catalog: s.catalog, Users: users, Office: s.people.office, Engine: s.Engine, Log: log})
+	s.domains.centre.Attach(s.people.hub.Attach)
 	settings.Recorders = append(slices.Clip(settings.Recorders), s.people.office)
 	s.GeneratedPassword, err = users.EnsureAdmin(ctx, c.AdminPassword)
 	return err
@@ -60,6 +63,7 @@ func (s *Server) runPeople(ctx context.Context) {
 	chores.Go(func() { s.people.users.Follow(ctx) })
 	chores.Go(func() { s.people.office.Run(ctx) })
 	chores.Go(func() { s.people.office.Notifier.Run(ctx, s.engine.Leads) })
+	chores.Go(func() { s.people.hub.Run(ctx) })
 	chores.Wait()
 }
 
@@ -69,10 +73,9 @@ func (p *people) api() rest.People {
 
 // mayStart returns an *access.Denial unless a user who has the right to start may start this process.
 func (p *people) mayStart(user access.User, process string) error {
-	ok, roles, err := p.office.MayStart(org.Person(user), process)
-	if ok || err != nil {
+	roles, err := p.office.Starters(process)
+	if err != nil {
 		return err
 	}
-	return access.Deny("starting %s takes the role %s, which user %q lacks; an administrator can grant it with `castile users set`",
-		process, strings.Join(roles, " or "), user.Name)
+	return user.RequireRole(process, roles)
 }

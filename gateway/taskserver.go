@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -26,8 +27,9 @@ type TaskServerConfig struct {
 	Token      domain.Token
 	Department *project.Department
 	BrokerCA   string
-	// Listen is the host and port of /healthz and /metrics. Without it, no port opens.
+	// Listen is the host and port of /healthz, /metrics and the API for people. Without it, no port opens.
 	Listen string
+	Desk   DeskConfig
 	Log    *slog.Logger
 }
 
@@ -45,6 +47,9 @@ func RunTaskServer(ctx context.Context, config TaskServerConfig) (err error) {
 			return fmt.Errorf("%w; choose another address with --listen", err)
 		}
 		defer listener.Close()
+		if config.Desk.TLS != nil {
+			listener = tls.NewListener(listener, config.Desk.TLS)
+		}
 	}
 	server, err := taskserver.Open(ctx, taskserver.Config{Store: db, Token: config.Token, CAFile: config.BrokerCA, Log: log,
 		Department: cmp.Or(config.Department, &project.Department{})})
@@ -53,6 +58,11 @@ func RunTaskServer(ctx context.Context, config TaskServerConfig) (err error) {
 	}
 	// Whatever else the department runs adds its handlers to server.Bus, and its routes to these, before Run.
 	routes := taskServerRoutes(server)
+	closeDesk, err := openDesk(ctx, config, server, routes)
+	if err != nil {
+		return err
+	}
+	defer closeDesk()
 	if listener != nil {
 		web := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: idleTimeout}
 		go func() { _ = web.Serve(listener) }()

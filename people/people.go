@@ -31,6 +31,8 @@ type Config struct {
 	Worklist *worklist.Worklist
 	Notifier *notify.Notifier
 	Log      *slog.Logger
+	// Changed, unless nil, is called after items have opened or closed. It must not block.
+	Changed func()
 }
 
 // An Office is the engine's Recorder for all that concerns people.
@@ -43,16 +45,16 @@ type Office struct {
 // New returns an Office. Its Run must be running for tied items to reach worklists that nobody is reading.
 func New(config Config) *Office { return &Office{Config: config, pending: make(chan struct{}, 1)} }
 
-// MayStart reports whether a person has one of the roles that a process asks of those who start it, and which those are.
-func (o *Office) MayStart(who org.Person, process string) (ok bool, roles []string, err error) {
+// Starters returns the roles of which a process asks one of those who start it, by id if the organisation has them.
+func (o *Office) Starters(process string) ([]string, error) {
 	rules, err := o.current(process)
-	if err != nil {
-		return false, nil, err
+	roles := slices.Clone(rules.Start)
+	for i, name := range roles {
+		if id, ok := o.Worklist.Chart().Role(name); ok {
+			roles[i] = id
+		}
 	}
-	return len(rules.Start) == 0 || who.May(org.Administer) || slices.ContainsFunc(rules.Start, func(name string) bool {
-		role, _ := o.Worklist.Chart().Role(name)
-		return slices.Contains(who.Roles, role)
-	}), rules.Start, nil
+	return roles, err
 }
 
 var noRules = &project.People{}
@@ -93,7 +95,8 @@ type record struct {
 	office    *Office
 	processes map[string]*project.People
 	writes    []func(*store.Batch)
-	tied      bool
+	doneBy    string
+	listed    bool // it opens or closes an item
 }
 
 // Record implements engine.Recorder.
@@ -103,14 +106,16 @@ func (o *Office) Record(s *engine.Step) (write func(*store.Batch), done func()) 
 	if r.processes, err = o.version(s.Instance.Version); err != nil {
 		o.Log.Error("a process's performers cannot be read, so its tasks go to the operators", "instance", s.Instance.ID, "error", err)
 	}
+	if i := slices.IndexFunc(s.Events, func(e step.Event) bool { return e.Kind == step.WorkCompleted }); i >= 0 {
+		r.doneBy = s.Events[i].By
+	}
 	r.rememberDoers()
 	for _, effect := range s.Effects {
 		switch effect := effect.(type) {
 		case step.OpenWork:
 			r.open(effect.Work.Number)
 		case step.CloseWork:
-			item := store.Item{Instance: s.Instance.ID, Number: effect.Work}
-			r.writes = append(r.writes, func(b *store.Batch) { b.RemoveWorkItem(item) })
+			r.close(effect.Work)
 		case step.OpenIncident:
 			r.tell(effect.Incident)
 		}
@@ -118,7 +123,7 @@ func (o *Office) Record(s *engine.Step) (write func(*store.Batch), done func()) 
 	if len(r.writes) == 0 {
 		return nil, nil
 	}
-	if r.tied {
+	if r.listed {
 		done = o.wake
 	}
 	writes := r.writes
@@ -127,6 +132,16 @@ func (o *Office) Record(s *engine.Step) (write func(*store.Batch), done func()) 
 			write(b)
 		}
 	}, done
+}
+
+// close removes an item. A step that completes one closes that one first.
+func (r *record) close(number int) {
+	item, doneBy := store.Item{Instance: r.Instance.ID, Number: number}, r.doneBy
+	r.doneBy, r.listed = "", true
+	r.writes = append(r.writes, func(b *store.Batch) {
+		b.RemoveWorkItem(item)
+		b.EndCustody(item, doneBy)
+	})
 }
 
 func stepName(process, activity string) string { return process + "/" + activity }
@@ -187,12 +202,13 @@ func (o *Office) wake() {
 }
 
 // sweepEvery bounds how long an item stays pending after the engine that opened it has died.
-const sweepEvery = 5 * time.Second
+const sweepEvery = time.Second
 
-// Run looks up the ties of new items until ctx ends.
+// Run looks up the ties of new items, and the performers of those that had none, until ctx ends.
 func (o *Office) Run(ctx context.Context) {
 	sweep := time.NewTicker(sweepEvery)
 	defer sweep.Stop()
+	var staffedBy *org.Chart
 	for {
 		select {
 		case <-ctx.Done():
@@ -200,8 +216,17 @@ func (o *Office) Run(ctx context.Context) {
 		case <-o.pending:
 		case <-sweep.C:
 		}
-		if err := o.Worklist.Tie(ctx); err != nil && ctx.Err() == nil {
+		err := o.Worklist.Tie(ctx)
+		if chart := o.Worklist.Chart(); err == nil && chart != staffedBy {
+			if err = o.Worklist.Restaff(ctx); err == nil {
+				staffedBy = chart
+			}
+		}
+		if err != nil && ctx.Err() == nil {
 			o.Log.Warn("some tasks are not yet in their worklists; trying again", "error", err)
+		}
+		if o.Changed != nil {
+			o.Changed()
 		}
 	}
 }

@@ -2,6 +2,7 @@ package people
 
 import (
 	"context"
+	"slices"
 	"testing"
 
 	"castile/engine"
@@ -19,7 +20,7 @@ func (oneProject) Deployed() map[string]engine.Deployed {
 	return map[string]engine.Deployed{"order": {}, "query": {}, "audit": {}}
 }
 
-func TestOnlyTheNamedRolesMayStartAProcess(t *testing.T) {
+func TestStartersAreKnownByTheirRolesIDs(t *testing.T) {
 	p, err := project.Open(project.Bundle{
 		"castile.yaml": []byte("processes: {order: {start: Sales Rep}, audit: {start: unknown}}"),
 		"p.xpdl": []byte(`<Package xmlns="http://www.wfmc.org/2009/XPDL2.2" Id="p"><WorkflowProcesses>
@@ -28,15 +29,12 @@ func TestOnlyTheNamedRolesMayStartAProcess(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	o, _ := org.Parse("org.yaml", []byte("roles: {seller: {name: sales rep}}\nusers: {sue: {roles: seller}, joe: {rights: start}, root: {rights: administer}}"))
+	o, _ := org.Parse("org.yaml", []byte("roles: {seller: {name: sales rep}}"))
 	chart := org.NewChart(o, nil)
 	office := New(Config{Catalog: oneProject{p}, Worklist: &worklist.Worklist{Chart: func() *org.Chart { return chart }}})
-	for asked, want := range map[[2]string]bool{
-		{"sue", "order"}: true, {"joe", "order"}: false, {"root", "order"}: true, {"joe", "query"}: true, {"sue", "audit"}: false,
-	} {
-		who, _ := chart.Person(asked[0])
-		if got, _, err := office.MayStart(who, asked[1]); got != want || err != nil {
-			t.Errorf("%v: got %v and %v, want %v", asked, got, err, want)
+	for process, want := range map[string][]string{"order": {"seller"}, "query": nil, "audit": {"unknown"}} {
+		if got, err := office.Starters(process); !slices.Equal(got, want) || err != nil {
+			t.Errorf("%s: got %v and %v, want %v", process, got, err, want)
 		}
 	}
 }

@@ -20,19 +20,19 @@ func (r *record) open(number int) {
 	if !stillOpen {
 		return
 	}
-	human := r.humanStep(work.Process, work.Activity)
+	human, chart := r.humanStep(work.Process, work.Activity), r.office.Worklist.Chart()
 	item := worklist.Item{
 		Entry: worklist.Entry{Instance: r.Instance.ID, Number: number, Process: work.Process, Activity: work.Activity,
 			Name: work.Name, Performer: work.Performer, OpenedAt: r.At, Ties: ties(work.Process, human)},
-		Detail: worklist.Detail{Form: worklist.Form{Type: work.Form}, Data: needed(work, human), Choices: work.Choices, Several: work.Several},
+		Detail: worklist.Detail{Form: worklist.Form{Type: work.Form}, Data: needed(work, human, chart), Choices: work.Choices, Several: work.Several},
 	}
-	o := offer{&item.Entry, r.office.Worklist.Chart(), r.Instance.StartedBy, dataEnv{work.Data, r.At}}
+	o := offer{&item.Entry, chart, r.Instance.StartedBy, dataEnv{work.Data, r.At}}
 	o.toAll(human.Candidates)
 	write, err := worklist.Add(item)
 	if err != nil {
 		panic(err) // only a type that JSON cannot hold could cause it; the engine then undoes the step
 	}
-	r.writes, r.tied = append(r.writes, write), r.tied || item.Ties.Pending
+	r.writes, r.listed = append(r.writes, write), true
 }
 
 func ties(process string, human *project.HumanStep) (t worklist.Ties) {
@@ -50,9 +50,13 @@ func ties(process string, human *project.HumanStep) (t worklist.Ties) {
 	return t
 }
 
-// needed returns the part of the data that a step sets or reads.
-func needed(work step.WorkItem, human *project.HumanStep) *value.Object {
+// needed returns the part of the data that a step sets or reads. If nothing says which that is, it is all of it
+// only while there are no task domains to keep apart.
+func needed(work step.WorkItem, human *project.HumanStep, chart *org.Chart) *value.Object {
 	if human.Show == nil {
+		if len(chart.Domains()) > 0 {
+			return value.NewObject(0)
+		}
 		return work.Data
 	}
 	data := value.NewObject(len(human.Show))
@@ -81,6 +85,10 @@ func (o offer) toAll(candidates []project.Candidate) {
 	}
 	if len(o.Roles) == 0 && len(o.Users) == 0 && !o.chart.Flat() {
 		o.Problem = strings.Join(problems, "; ")
+		for _, c := range candidates {
+			o.Sought = append(append(o.Sought, c.Role, c.User), c.Names...)
+		}
+		o.Sought = slices.DeleteFunc(o.Sought, func(name string) bool { return name == "" })
 	}
 }
 
@@ -103,12 +111,7 @@ func (o offer) to(c project.Candidate) (problem string) {
 		return "the process names no performer for it"
 	}
 	// Without an organisation, a name that happens to be a user's does not keep the others out.
-	return unless(o.chart.Flat() || o.toFirstOf(names...), "no role or user is called any of %q", names)
-}
-
-func (o offer) toFirstOf(names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return o.OfferToRole(o.chart, name) }) ||
-		slices.ContainsFunc(names, func(name string) bool { return o.OfferToUser(o.chart, name) })
+	return unless(o.chart.Flat() || o.OfferToFirst(o.chart, names...), "no role or user is called any of %q", names)
 }
 
 // toValueOf keeps the process's data out of the problem, which all who see the item can read.
@@ -123,7 +126,7 @@ func (o offer) toValueOf(program *expr.Program) (problem string) {
 	}
 	for _, name := range names {
 		if text, ok := value.Text(name); ok {
-			o.toFirstOf(text)
+			o.OfferToFirst(o.chart, text)
 		}
 	}
 	return unless(len(o.Roles)+len(o.Users) > 0, "%s names no role or user", program.Source())

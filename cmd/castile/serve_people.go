@@ -75,3 +75,18 @@ func (f peopleFlags) notifying() (settings notify.Settings, err error) {
 	}
 	return settings, err
 }
+
+// deskFlags say how people reach a task server.
+type deskFlags struct {
+	TLSCert  string `group:"People" name:"tls-cert" placeholder:"FILE" help:"Serve HTTPS with this PEM certificate."`
+	TLSKey   string `group:"People" name:"tls-key" placeholder:"FILE" help:"Its key."`
+	ClientCA string `group:"People" name:"client-ca" placeholder:"FILE" help:"A client certificate from this CA signs in the user that is its common name."`
+	directoryFlags
+}
+
+func (f deskFlags) apply(config *gateway.DeskConfig) (err error) {
+	if config.TLS, err = gateway.LoadTLS(f.TLSCert, f.TLSKey, f.ClientCA); err == nil {
+		config.LDAP, config.OIDC, err = f.directories()
+	}
+	return err
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -26,6 +27,7 @@ type tasksVerb struct {
 	Delegate tasksDelegate `cmd:"" help:"Hand a task to a colleague."`
 	Assign   tasksAssign   `cmd:"" help:"As an operator, offer a task to another role or user."`
 	Complete tasksComplete `cmd:"" help:"Complete a task or make a decision."`
+	Results  tasksResults  `cmd:"" help:"List results given at a task server that are on their way, or were refused."`
 }
 
 func (*tasksVerb) Help() string { return (*tasksList)(nil).Help() }
@@ -168,4 +170,17 @@ func (c *tasksComplete) Run(ctx context.Context) error {
 		return err
 	}
 	return c.act(ctx, c.remote, client.Request{Path: []string{"tasks", c.ID, "complete"}, Body: worklist.Result{Data: data, Choose: c.Choose}})
+}
+
+type tasksResults struct{ remote }
+
+func (*tasksResults) Help() string {
+	return `Examples:
+  castile tasks results --user ann --server http://finance.example.com:8080`
+}
+
+func (c *tasksResults) Run(ctx context.Context) error {
+	return list(ctx, c.remote, "results", url.Values{}, 0, "INSTANCE STEP BY AT REFUSAL", func(s worklist.Submission) []string {
+		return []string{s.Instance, s.Process + "/" + s.Activity, s.By, localTime(s.At), cmp.Or(s.Refusal, "none yet: on its way")}
+	})
 }

@@ -20,10 +20,12 @@ type taskServerVerb struct {
 	File      string     `arg:"" optional:"" help:"The services that it offers, with their connections."`
 	TokenFile string     `placeholder:"FILE" help:"Holds the token from castile servers add. By default the token is CASTILE_JOIN_TOKEN."`
 	DB        string     `env:"CASTILE_TASK_DB" placeholder:"URL" help:"Its own SQLite file, or postgres://user@host/database. By default its id, with .db added."`
-	Listen    string     `placeholder:"ADDR" help:"Serve /healthz and /metrics here. By default no port opens."`
+	Listen    string     `placeholder:"ADDR" help:"Serve its people's worklists, /healthz and /metrics here. By default no port opens."`
 	BrokerCA  string     `name:"broker-ca" placeholder:"FILE" help:"The authorities of the broker's certificate, if neither the token nor the system has them."`
 	LogLevel  slog.Level `env:"CASTILE_LOG_LEVEL" default:"info" help:"debug, info, warn or error."`
 	LogFormat string     `env:"CASTILE_LOG_FORMAT" enum:"text,json" default:"text" help:"text or json."`
+
+	deskFlags
 }
 
 func (*taskServerVerb) Help() string {
@@ -38,6 +40,9 @@ Examples:
 func (c *taskServerVerb) Run(ctx context.Context) (err error) {
 	config := gateway.TaskServerConfig{Database: c.DB, Listen: c.Listen, BrokerCA: c.BrokerCA}
 	if config.Token, err = c.token(); err != nil {
+		return unusable(err)
+	}
+	if err := c.apply(&config.Desk); err != nil {
 		return unusable(err)
 	}
 	if c.DB == "" {

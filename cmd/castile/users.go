@@ -24,11 +24,12 @@ func init() {
 }
 
 type usersVerb struct {
-	List   usersList   `cmd:"" default:"withargs" help:"List users."`
-	Set    usersSet    `cmd:"" help:"Add or change a user."`
-	Remove usersRemove `cmd:"" help:"Remove a user."`
-	Me     usersMe     `cmd:"" help:"Print one's own rights, roles and domains."`
-	Absent usersAbsent `cmd:"" help:"Say who stands in for a user, and when."`
+	List     usersList     `cmd:"" default:"withargs" help:"List users."`
+	Set      usersSet      `cmd:"" help:"Add or change a user."`
+	Remove   usersRemove   `cmd:"" help:"Remove a user."`
+	Me       usersMe       `cmd:"" help:"Print one's own rights, roles and domains."`
+	Password usersPassword `cmd:"" help:"Change one's own password."`
+	Absent   usersAbsent   `cmd:"" help:"Say who stands in for a user, and when."`
 }
 
 func (*usersVerb) Help() string { return (*usersSet)(nil).Help() }
@@ -73,23 +74,49 @@ Examples:
 
 func (c *usersSet) Run(ctx context.Context) error {
 	account := access.Account{Rights: splitList[access.Right](c.Rights), Roles: splitList[string](c.Roles), Department: c.Department, Email: c.Email}
+	var err error
 	if c.PasswordStdin {
-		typed, err := io.ReadAll(transform.NewReader(os.Stdin, unicode.BOMOverride(transform.Nop)))
-		if err != nil {
-			return unusable(err)
-		}
-		if account.Password = strings.TrimRight(string(typed), "\r\n"); account.Password == "" {
-			return unusable(errors.New("standard input held no password"))
+		if account.Password, err = readPassword(); err != nil {
+			return err
 		}
 	}
 	if c.NewPassword {
 		account.Password = rand.Text()
 	}
-	_, err := ask(ctx, c.remote, client.Request{Method: http.MethodPut, Path: []string{"users", c.Name}, Body: account}, func(u access.User) {
+	_, err = ask(ctx, c.remote, client.Request{Method: http.MethodPut, Path: []string{"users", c.Name}, Body: account}, func(u access.User) {
 		fmt.Println(u.Name, "may", u.Rights)
 	})
 	if err == nil && c.NewPassword {
 		fmt.Fprintln(os.Stderr, "Password:", account.Password)
+	}
+	return err
+}
+
+func readPassword() (string, error) {
+	typed, err := io.ReadAll(transform.NewReader(os.Stdin, unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return "", unusable(err)
+	}
+	password := strings.TrimRight(string(typed), "\r\n")
+	if password == "" {
+		return "", unusable(errors.New("standard input held no password"))
+	}
+	return password, nil
+}
+
+type usersPassword struct{ remote }
+
+func (*usersPassword) Help() string {
+	return `The current password comes from CASTILE_PASSWORD, and the new one from standard input.
+
+Examples:
+  castile users password --user ann < password.txt`
+}
+
+func (c *usersPassword) Run(ctx context.Context) (err error) {
+	change := rest.PasswordChange{Current: os.Getenv("CASTILE_PASSWORD")}
+	if change.New, err = readPassword(); err == nil {
+		_, err = ask(ctx, c.remote, client.Request{Method: http.MethodPut, Path: []string{"me", "password"}, Body: change}, func(struct{}) {})
 	}
 	return err
 }

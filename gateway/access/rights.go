@@ -4,6 +4,8 @@ package access
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"castile/people/org"
 )
@@ -31,6 +33,15 @@ func (u User) Require(rights ...Right) error {
 		return nil
 	}
 	return Deny("user %q lacks the right to %s; an administrator can grant it with `castile users set`", u.Name, rights[0])
+}
+
+// RequireRole returns a *Denial unless the user has one of the roles that a process asks of those who start it, if it asks any.
+func (u User) RequireRole(process string, roles []string) error {
+	if len(roles) == 0 || u.May(Administer) || slices.ContainsFunc(roles, func(role string) bool { return slices.Contains(u.Roles, role) }) {
+		return nil
+	}
+	return Deny("starting %s takes the role %s, which user %q lacks; an administrator can grant it with `castile users set`",
+		process, strings.Join(roles, " or "), u.Name)
 }
 
 // MaySee reports whether the user may read an instance that startedBy started.

@@ -116,6 +116,20 @@ func (d *Directory) Set(ctx context.Context, name string, a Account) (User, erro
 	return User(person), err
 }
 
+// ChangePassword lets users replace their own. Asking for the current one keeps a token from being turned into a password.
+func (d *Directory) ChangePassword(ctx context.Context, name, current, next string) error {
+	if next == "" {
+		return invalid("the new password is empty")
+	}
+	if !org.IsExternal(name) {
+		if err := d.checker.check(ctx, d.current.Load().accounts[name], source{name: name}, current); err != nil {
+			return Deny("the password was not changed: %v", err)
+		}
+	}
+	_, err := d.Set(ctx, name, Account{Password: next})
+	return err
+}
+
 // Remove deletes a user with their password and tokens. A directory's user comes back by signing in.
 func (d *Directory) Remove(ctx context.Context, name string) error {
 	return d.change(ctx, func(s *Snapshot) error {

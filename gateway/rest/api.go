@@ -48,8 +48,8 @@ func New(config Config) http.Handler {
 	settings.RejectUnknownQueryParameters = true
 	settings.Formats = map[string]huma.Format{"application/json": jsonFormat, "json": jsonFormat}
 	settings.Transformers = []huma.Transformer{foldDetails}
-	settings.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"basic": {Type: "http", Scheme: "basic"}}
-	settings.Security = []map[string][]string{{"basic": {}}}
+	settings.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"basic": {Type: "http", Scheme: "basic"}, "bearer": {Type: "http", Scheme: "bearer"}}
+	settings.Security = []map[string][]string{{"basic": {}}, {"bearer": {}}}
 	settings.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[value.Object](), reflect.TypeFor[map[string]any]())
 	settings.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[jsontext.Value](), reflect.TypeFor[any]())
 

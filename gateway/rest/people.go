@@ -3,13 +3,11 @@ package rest
 import (
 	"context"
 	"errors"
-	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"castile/engine/step"
 	"castile/gateway/access"
-	"castile/internal/store"
+	"castile/gateway/desk"
 	"castile/people/org"
 	"castile/people/worklist"
 )
@@ -20,8 +18,8 @@ type People struct {
 	Worklist *worklist.Worklist
 	// MayStart returns an *access.Denial if a process is not for the user to start.
 	MayStart func(user access.User, process string) error
-	// Deliver takes the results of tasks where there is no engine. It must remove the item as it stores the result.
-	Deliver func(context.Context, store.Item, step.CompleteWork) error
+	// Desk stands in for the engine at a task server.
+	Desk *desk.Desk
 }
 
 func (a *api) peopleRoutes() {
@@ -29,16 +27,9 @@ func (a *api) peopleRoutes() {
 	a.organisationRoutes()
 	a.tokenRoutes()
 	a.taskRoutes()
-}
-
-// NewTasks returns only the routes by which people work, for a node with no engine.
-// The config needs Worklist, Deliver, Log and MaxBodyBytes, and the context of each request its user.
-func NewTasks(config Config) http.Handler {
-	all, mux := New(config), http.NewServeMux()
-	for _, path := range []string{"/tasks", "/tasks/", "/me"} {
-		mux.Handle(Prefix+path, all)
+	if a.Desk != nil {
+		a.deskRoutes()
 	}
-	return mux
 }
 
 func caller(ctx context.Context) org.Person { return org.Person(access.From(ctx)) }

@@ -21,6 +21,16 @@ func (a *api) taskRoutes() {
 	handle(a, route{"delegateTask", http.MethodPost, "/tasks/{id}/delegate", "Hand a task to a colleague", work}, a.delegateTask)
 	handle(a, route{"assignTask", http.MethodPost, "/tasks/{id}/assign", "Offer a task to another role or user", needs(access.Operate)}, a.assignTask)
 	handle(a, route{"completeTask", http.MethodPost, "/tasks/{id}/complete", "Complete a task or make a decision", work}, a.completeTask)
+	handle(a, route{"listResults", http.MethodGet, "/results", "List results given at a task server that are on their way, or were refused", work}, a.results)
+}
+
+func (a *api) results(ctx context.Context, in *Paging) (Page[worklist.Submission], error) {
+	by := ""
+	if user := access.From(ctx); !user.May(access.Operate) {
+		by = user.Name
+	}
+	found, err := a.Worklist.Submissions(ctx, by, in.After, in.Limit)
+	return page(found, *in, func(s worklist.Submission) string { return s.ID }), err
 }
 
 func (a *api) tasks(ctx context.Context, in *struct {
@@ -117,8 +127,9 @@ func (a *api) completeTask(ctx context.Context, in *itemRequest[worklist.Result]
 	}
 	instance := &engine.Instance{Summary: engine.Summary{ID: key.Instance, State: step.Running}}
 	err = a.Worklist.Complete(ctx, caller(ctx), key, *orEmpty(in.Body), func(complete step.CompleteWork) (err error) {
-		if a.Deliver != nil {
-			return a.Deliver(ctx, key, complete)
+		if a.Desk != nil {
+			instance.Process, err = a.Desk.Deliver(ctx, key, complete)
+			return err
 		}
 		if instance, err = a.Engine.CompleteWork(ctx, key, complete); err == nil {
 			instance = a.Engine.Await(ctx, instance, patience)

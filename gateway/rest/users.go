@@ -10,7 +10,9 @@ import (
 
 func (a *api) userRoutes() {
 	administer := needs(access.Administer)
-	handle(a, route{"getMe", http.MethodGet, "/me", "Read one's own rights, roles and domains", needs(access.Work, access.Start, access.Operate)}, a.me)
+	anyone := needs(access.Work, access.Start, access.Operate)
+	handle(a, route{"setOwnPassword", http.MethodPut, "/me/password", "Change one's own password", anyone}, a.setOwnPassword)
+	handle(a, route{"getMe", http.MethodGet, "/me", "Read one's own rights, roles and domains", anyone}, a.me)
 	handle(a, route{"listUsers", http.MethodGet, "/users", "List users", administer}, a.users)
 	handle(a, route{"setUser", http.MethodPut, "/users/{name}", "Add or change a user", administer}, a.setUser)
 	handle(a, route{"removeUser", http.MethodDelete, "/users/{name}", "Remove a user", administer}, a.removeUser)
@@ -19,6 +21,16 @@ func (a *api) userRoutes() {
 }
 
 func (a *api) me(ctx context.Context, _ *struct{}) (access.User, error) { return access.From(ctx), nil }
+
+// A PasswordChange is the body of a request to change one's own password.
+type PasswordChange struct {
+	Current string `json:"current"`
+	New     string `json:"new"`
+}
+
+func (a *api) setOwnPassword(ctx context.Context, in *struct{ Body PasswordChange }) (struct{}, error) {
+	return struct{}{}, a.audit(ctx, a.Users.ChangePassword(ctx, access.From(ctx).Name, in.Body.Current, in.Body.New), "password changed")
+}
 
 func (a *api) users(context.Context, *struct{}) (Page[access.User], error) {
 	return Page[access.User]{Items: a.Users.Users()}, nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strconv"
 	"time"
+	"unicode"
 )
 
 // A Place is where a work item stands in any queue: by priority, the lowest first, then by age.
@@ -24,6 +25,10 @@ type WorkItem struct {
 	Summary           []byte
 	Detail            []byte   // never changes; only WorkItem reads it
 	Queues            []string // written, never read
+
+	// Also commits with a revision that is not stale, and Done follows it. Either may be nil.
+	Also func(*Batch)
+	Done func()
 }
 
 const placeColumns = `instance, number, process, activity, priority, opened_at`
@@ -33,8 +38,11 @@ var (
 	queueWork      = newBulk(7, `INSERT INTO work_queues (`+placeColumns+`, queue) VALUES ? ON CONFLICT DO NOTHING`)
 	removeWorkItem = newBulk(2, `DELETE FROM work_items WHERE (instance, number) IN (?)`)
 	unqueueWork    = newBulk(2, `DELETE FROM work_queues WHERE (instance, number) IN (?)`)
-	addDoer        = newBulk(5, `INSERT INTO work_doers (instance, number, step, person, at) VALUES ?`)
-	forgetDoers    = newBulk(1, `DELETE FROM work_doers WHERE instance IN (?)`)
+	// It follows removeWorkItem, which waits for whoever is handing the item out.
+	endCustody = newBulk(4, `UPDATE work_custody SET state = 'over', done_by = v.column3, at = CAST(v.column4 AS BIGINT) FROM (VALUES ?) AS v
+		WHERE instance = v.column1 AND number = CAST(v.column2 AS BIGINT) AND state || '' = 'open'`)
+	addDoer     = newBulk(5, `INSERT INTO work_doers (instance, number, step, person, at) VALUES ?`)
+	forgetDoers = newBulk(1, `DELETE FROM work_doers WHERE instance IN (?)`)
 )
 
 func (w *WorkItem) placed(more ...any) []any {
@@ -59,22 +67,35 @@ func (b *Batch) RemoveWorkItem(i Item) {
 // ReviseWorkItem stores an item's new summary, priority and queues. It returns ErrStale unless the item still has
 // the revision that it was read with, so of two who change it at once, on whatever node, one wins.
 func (s *Store) ReviseWorkItem(ctx context.Context, w *WorkItem) error {
-	return s.transact(ctx, func(tx *sql.Tx) error { return reviseWorkItem(ctx, tx, w) })
+	err := s.transact(ctx, func(tx *sql.Tx) error { return s.reviseWorkItem(ctx, tx, w) })
+	if err == nil && w.Done != nil {
+		w.Done()
+	}
+	return err
 }
 
 // ReviseWorkItems is ReviseWorkItem for many, of which it skips those that are stale.
 func (s *Store) ReviseWorkItems(ctx context.Context, items []*WorkItem) error {
-	return s.transact(ctx, func(tx *sql.Tx) error {
+	var done []func()
+	err := s.transact(ctx, func(tx *sql.Tx) error {
+		done = nil
 		for _, w := range items {
-			if err := reviseWorkItem(ctx, tx, w); err != nil && !errors.Is(err, ErrStale) {
+			switch err := s.reviseWorkItem(ctx, tx, w); {
+			case err == nil && w.Done != nil:
+				done = append(done, w.Done)
+			case err != nil && !errors.Is(err, ErrStale):
 				return err
 			}
 		}
 		return nil
 	})
+	for i := 0; i < len(done) && err == nil; i++ {
+		done[i]()
+	}
+	return err
 }
 
-func reviseWorkItem(ctx context.Context, tx *sql.Tx, w *WorkItem) error {
+func (s *Store) reviseWorkItem(ctx context.Context, tx *sql.Tx, w *WorkItem) error {
 	err := updateOrStale(ctx, tx, `UPDATE work_items SET revision = revision + 1, priority = $1, pending = $2, summary = $3
 		WHERE instance = $4 AND number = $5 AND revision = $6`, w.Priority, w.Pending, w.Summary, w.Instance, w.Number, w.Revision)
 	if err != nil {
@@ -88,7 +109,10 @@ func reviseWorkItem(ctx context.Context, tx *sql.Tx, w *WorkItem) error {
 			return err
 		}
 	}
-	return nil
+	if w.Also == nil {
+		return nil
+	}
+	return s.writeIn(ctx, tx, w.Also)
 }
 
 const summaryColumns = `w.instance, w.number, w.priority, w.opened_at, w.revision, w.pending, w.summary`
@@ -135,13 +159,13 @@ func (s *Store) WorkQueue(ctx context.Context, queue string, want QueueFilter) (
 		) q CROSS JOIN work_items w WHERE w.instance = q.instance AND w.number = q.number`+order, f.args...)
 }
 
-// WorkQueues names the queues that hold anything, with one step of the index for each.
-func (s *Store) WorkQueues(ctx context.Context) ([]string, error) {
+// WorkQueues names the queues with a prefix that hold anything, with one step of the index for each.
+func (s *Store) WorkQueues(ctx context.Context, prefix string) ([]string, error) {
 	return query(ctx, s, itself[string], `WITH RECURSIVE found (queue) AS (
-			SELECT min(queue) FROM work_queues
+			SELECT min(queue) FROM work_queues WHERE queue >= $1
 			UNION ALL
-			SELECT (SELECT min(queue) FROM work_queues q WHERE q.queue > found.queue) FROM found WHERE queue IS NOT NULL
-		) SELECT queue FROM found WHERE queue IS NOT NULL`)
+			SELECT (SELECT min(queue) FROM work_queues q WHERE q.queue > found.queue) FROM found WHERE queue < $2
+		) SELECT queue FROM found WHERE queue < $2`, prefix, prefix+string(unicode.MaxRune))
 }
 
 // A Doer is someone who did a step. With a Number, they have only set about completing that item.

@@ -19,6 +19,7 @@ type Chart struct {
 	people  map[string]Person
 	names   []string
 	admins  []string
+	domains []string
 	members map[string][]string // by role
 	roles   map[string]string   // by folded id or name
 	groups  map[string][]string // roles, by folded group
@@ -48,6 +49,7 @@ func NewChart(o Organisation, seen map[string]Membership) *Chart {
 			c.groups[foldGroup(group)] = add(c.groups[foldGroup(group)], id)
 		}
 	}
+	c.domains = slices.DeleteFunc(ids(o.Departments), func(id string) bool { return c.domainOf(id) != id })
 	c.names = slices.Concat(ids(o.Users), ids(seen))
 	slices.Sort(c.names)
 	c.names = slices.Compact(c.names)
@@ -140,6 +142,14 @@ func (c *Chart) domainOf(department string) string {
 		}
 	}
 	return ""
+}
+
+// Domains returns the task domains in order, without the process server's own. The caller must not change them.
+func (c *Chart) Domains() []string { return c.domains }
+
+// DomainsOf returns the domains that a task server serves.
+func (c *Chart) DomainsOf(server string) []string {
+	return slices.DeleteFunc(slices.Clone(c.domains), func(domain string) bool { return c.Server(domain) != server })
 }
 
 // Server returns the id of a domain's task server, or "" for the process server's own.

@@ -36,6 +36,8 @@ type Entry struct {
 	Holder   string   `json:"holder,omitempty" doc:"Who has claimed it or been handed it"`
 	Problem  string   `json:"problem,omitempty" doc:"Why it was offered to nobody"`
 	Ties     Ties     `json:"ties,omitzero" required:"false"`
+	Sought   []string `json:"sought,omitempty" doc:"The roles or users that it waits for the organisation to have"`
+	Custody  Custody  `json:"custody,omitzero" required:"false"`
 
 	revision int64
 }
@@ -66,17 +68,22 @@ const (
 	nobody     = "-"
 	roleQueue  = "role:"
 	userQueue  = "user:"
+	placeQueue = "place:" // then its task server, a slash and its domain
 )
 
 func (s *Entry) queues() []string {
-	switch {
-	case s.Ties.Pending:
+	if s.Ties.Pending {
 		return nil
-	case s.Holder != "":
-		return []string{everything, userQueue + s.Holder}
 	}
-	queues := slices.Concat([]string{everything}, prefixed(roleQueue, s.Roles), prefixed(userQueue, s.Users))
-	if len(queues) == 1 || s.Problem != "" {
+	queues := []string{everything}
+	if s.Domain != "" {
+		queues = append(queues, placeQueue+s.Custody.Server+"/"+s.Domain)
+	}
+	if s.Holder != "" {
+		return append(queues, userQueue+s.Holder)
+	}
+	queues = slices.Concat(queues, prefixed(roleQueue, s.Roles), prefixed(userQueue, s.Users))
+	if s.unoffered() || s.Problem != "" {
 		queues = append(queues, nobody)
 	}
 	return queues
@@ -105,10 +112,14 @@ func entryOf(row store.WorkItem) (Entry, error) {
 // Add returns the write that puts an item in the worklists of whichever store it is committed to. A repeat changes nothing.
 func Add(item Item) (write func(*store.Batch), err error) {
 	item.ID = item.Instance + "." + strconv.Itoa(item.Number)
-	row, err := item.row()
-	if err != nil {
-		return nil, err
-	}
-	row.Detail, err = wire.Marshal(item.Detail)
+	row, err := item.fullRow()
 	return func(b *store.Batch) { b.AddWorkItem(row) }, err
+}
+
+func (item *Item) fullRow() (*store.WorkItem, error) {
+	row, err := item.row()
+	if err == nil {
+		row.Detail, err = wire.Marshal(item.Detail)
+	}
+	return row, err
 }

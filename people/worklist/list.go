@@ -86,7 +86,7 @@ func (w *Worklist) view(ctx context.Context, who org.Person, view View) (queues 
 		return nil, nil, refuse(ErrInvalid, "only an operator has the view %q; choose mine or claimed", view)
 	case view == Unassigned:
 		chart := w.Chart()
-		queues, err = w.Store.WorkQueues(ctx)
+		queues, err = w.Store.WorkQueues(ctx, "")
 		queues = slices.DeleteFunc(queues, func(queue string) bool { return hasReaders(chart, queue) })
 		return queues, func(s *Entry) bool { return !s.staffed(chart) }, err
 	}
@@ -100,7 +100,7 @@ func hasReaders(chart *org.Chart, queue string) bool {
 	if name, ok := strings.CutPrefix(queue, userQueue); ok {
 		return works(chart, name)
 	}
-	return queue == everything
+	return queue != nobody
 }
 
 // merge returns the first page of several queues taken as one.

@@ -69,6 +69,40 @@ func (s *Entry) noteIfBarred(chart *org.Chart) {
 	}
 }
 
+// OfferToFirst adds the first of the names that is a role, or else a user, and reports whether there is one.
+func (s *Entry) OfferToFirst(chart *org.Chart, names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return s.OfferToRole(chart, name) }) ||
+		slices.ContainsFunc(names, func(name string) bool { return s.OfferToUser(chart, name) })
+}
+
+// Restaff offers the items that are nobody's to the roles and users that they sought, if those now exist.
+func (w *Worklist) Restaff(ctx context.Context) error {
+	for want := (store.QueueFilter{Limit: tiedAtOnce}); ; {
+		found, err := w.Store.WorkQueue(ctx, nobody, want)
+		if err != nil || len(found) == 0 {
+			return err
+		}
+		var rows []*store.WorkItem
+		for _, row := range found {
+			s, err := entryOf(row)
+			if err == nil && s.unoffered() && s.OfferToFirst(w.Chart(), s.Sought...) {
+				s.Sought, s.Problem = nil, ""
+				s.noteIfBarred(w.Chart())
+				var revised *store.WorkItem
+				revised, err = s.row()
+				rows = append(rows, revised)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		if err := w.Store.ReviseWorkItems(ctx, rows); err != nil {
+			return err
+		}
+		want.After = &found[len(found)-1].Place
+	}
+}
+
 const tiedAtOnce = 256
 
 // Tie looks up the ties of every pending item, which puts it in its worklists. It bears being run twice.
@@ -160,7 +194,7 @@ func (w *Worklist) alone(ctx context.Context, name string, item *Item, do func()
 	if begun {
 		err = do()
 	}
-	if !begun || isRefusal(err) {
+	if !begun || IsRefusal(err) {
 		err = errors.Join(err, w.Store.RemoveDoer(context.WithoutCancel(ctx), intent))
 	}
 	return err

@@ -39,23 +39,28 @@ func refuse(kind error, format string, args ...any) error {
 type Worklist struct {
 	Store *store.Store
 	Chart func() *org.Chart
+	// Keep stores a change to an item that was in a task server's custody, or returns store.ErrStale to have it made afresh.
+	Keep func(ctx context.Context, before Entry, after *Entry) error
 }
 
 // Get returns an item that the person may do, or any to an operator.
 func (w *Worklist) Get(ctx context.Context, who org.Person, key store.Item) (*Item, error) {
-	item, err := w.read(ctx, key)
+	item, err := w.Read(ctx, key)
 	if err == nil && item.Ties.Pending {
 		if err = w.tie(ctx, []Entry{item.Entry}); err == nil {
-			item, err = w.read(ctx, key)
+			item, err = w.Read(ctx, key)
 		}
 	}
-	if errors.Is(err, store.ErrNotFound) || err == nil && !who.May(org.Operate) && !w.actor(who).knowsOf(&item.Entry) {
+	if isGone(err) || err == nil && !who.May(org.Operate) && !w.actor(who).knowsOf(&item.Entry) {
 		return nil, refuse(ErrNotFound, "there is no open task %s.%d for %s", key.Instance, key.Number, who.Name)
 	}
 	return item, err
 }
 
-func (w *Worklist) read(ctx context.Context, key store.Item) (*Item, error) {
+func isGone(err error) bool { return errors.Is(err, store.ErrNotFound) }
+
+// Read returns an item whoever it is for, or store.ErrNotFound.
+func (w *Worklist) Read(ctx context.Context, key store.Item) (*Item, error) {
 	row, err := w.Store.WorkItem(ctx, key)
 	if err != nil {
 		return nil, err
@@ -74,12 +79,14 @@ func (w *Worklist) change(ctx context.Context, who org.Person, key store.Item, e
 		if err != nil {
 			return nil, err
 		}
+		before := item.Entry
 		if err := edit(item); err != nil {
 			return nil, err
 		}
-		row, err := item.row()
-		if err == nil {
-			err = w.Store.ReviseWorkItem(ctx, row)
+		if before.Custody.Server == "" {
+			err = w.Save(ctx, Change{Entry: &item.Entry})
+		} else {
+			err = w.Keep(ctx, before, &item.Entry)
 		}
 		if !errors.Is(err, store.ErrStale) {
 			return item, err
@@ -144,6 +151,7 @@ func (w *Worklist) Assign(ctx context.Context, who org.Person, key store.Item, t
 	return w.change(ctx, who, key, func(item *Item) error {
 		chart := w.Chart()
 		item.Roles, item.Users, item.Holder, item.Problem = nil, nil, "", ""
+		item.Sought, item.Custody = nil, Custody{}
 		switch {
 		case (to.Role == "") == (to.User == ""):
 			return refuse(ErrInvalid, "name either a role or a user")
@@ -171,10 +179,8 @@ func (w *Worklist) Complete(ctx context.Context, who org.Person, key store.Item,
 	if err != nil {
 		return err
 	}
-	err = w.alone(ctx, who.Name, item, func() error {
-		return deliver(step.CompleteWork{Work: key.Number, Data: result.Data, Choose: result.Choose, By: who.Name})
-	})
-	if isRefusal(err) && heldBy != who.Name {
+	err = w.Deliver(ctx, who.Name, item, result, deliver)
+	if IsRefusal(err) && heldBy != who.Name {
 		// At worst it stays claimed, which its holder can undo.
 		_, _ = w.change(ctx, who, key, func(item *Item) error {
 			if item.Holder == who.Name {
@@ -186,8 +192,15 @@ func (w *Worklist) Complete(ctx context.Context, who org.Person, key store.Item,
 	return err
 }
 
-// isRefusal reports whether an error means that nothing was done.
-func isRefusal(err error) bool {
+// Deliver has deliver pass on a person's result, unless they did a step that must be done by someone else.
+func (w *Worklist) Deliver(ctx context.Context, by string, item *Item, result Result, deliver func(step.CompleteWork) error) error {
+	return w.alone(ctx, by, item, func() error {
+		return deliver(step.CompleteWork{Work: item.Number, Data: result.Data, Choose: result.Choose, By: by})
+	})
+}
+
+// IsRefusal reports whether an error means that nothing was done.
+func IsRefusal(err error) bool {
 	_, rejected := errors.AsType[*step.Rejection](err)
 	return rejected || errors.Is(err, ErrConflict)
 }

@@ -58,3 +58,32 @@ CREATE TABLE notices (
     opened_at BIGINT NOT NULL,
     PRIMARY KEY (recipient, instance, number)
 );
+
+-- Each term for which the centre has handed an item to a task server. It is open, then over, then told to the server.
+CREATE TABLE work_custody (
+    instance TEXT COLLATE "C" NOT NULL,
+    number   BIGINT NOT NULL,
+    term     BIGINT NOT NULL,
+    server   TEXT NOT NULL,
+    state    TEXT NOT NULL,
+    done_by  TEXT NOT NULL,
+    at       BIGINT NOT NULL,
+    PRIMARY KEY (instance, number, term)
+);
+CREATE INDEX work_custody_state ON work_custody (state, at);
+
+-- The latest word that a task server has had of each item, by which it knows a late or repeated one.
+CREATE TABLE work_stamps (
+    instance TEXT COLLATE "C" NOT NULL,
+    number   BIGINT NOT NULL,
+    stamp    BIGINT NOT NULL,
+    at       BIGINT NOT NULL,
+    PRIMARY KEY (instance, number)
+);
+
+-- Results given at a task server that the engine has yet to take, or has refused.
+CREATE TABLE work_results (
+    id     TEXT COLLATE "C" PRIMARY KEY,
+    person TEXT COLLATE "C" NOT NULL,
+    body   BYTEA NOT NULL
+);

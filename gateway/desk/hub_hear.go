@@ -1,0 +1,218 @@
+package desk
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"castile/engine"
+	"castile/engine/step"
+	"castile/internal/store"
+	"castile/people/org"
+	"castile/people/worklist"
+	"castile/project/catalog"
+)
+
+func (h *Hub) hearHello(ctx context.Context, l line, said *hello) error {
+	if !h.Engine().Leads() {
+		return nil
+	}
+	err := h.register(ctx, l, said.Open)
+	if err == nil {
+		err = h.enrol(ctx, l, said)
+	}
+	if err != nil {
+		h.Log.Warn("a task server was not told of its people; trying again", "server", l.node, "error", err)
+	}
+	return err
+}
+
+func (h *Hub) register(ctx context.Context, l line, open bool) error {
+	if was, err := h.isOpen(ctx, l); err != nil || was == open {
+		return err
+	}
+	defer h.wake()
+	if !open {
+		return h.Store.Replace(ctx, keptDesk, l.node, []byte("closed"))
+	}
+	// What a retired server of that id had must come back before the new one counts as having it.
+	if err := h.place(ctx); err != nil {
+		return err
+	}
+	return h.Store.Replace(ctx, keptDesk, l.node, []byte(l.address.Journal))
+}
+
+// An issue is a roster with what it was made from.
+type issue struct {
+	source
+	roster
+}
+
+type source struct {
+	chart   *org.Chart
+	current *catalog.Current
+	open    bool
+}
+
+// resendAfter keeps a roster that is on its way from being sent again at each hello.
+const resendAfter = 10 * time.Second
+
+// enrol sends a desk its roster, unless it has it. That of a closed desk is empty.
+func (h *Hub) enrol(ctx context.Context, l line, said *hello) (err error) {
+	next := &issue{source: source{h.Users.Chart(), h.Catalog.Current(), said.Open}}
+	if last, ok := h.rosters.Load(l.node); ok && last.(*issue).source == next.source {
+		if next.roster = last.(*issue).roster; time.Since(next.Issued) < resendAfter {
+			return nil
+		}
+	} else if next.roster, err = h.roster(l.node, next.source); err != nil {
+		return err
+	}
+	if next.Digest != said.Roster {
+		next.Issued = time.Now()
+		if err := l.bus.Post(ctx, l.write(&next.roster)); err != nil {
+			return err
+		}
+	}
+	h.rosters.Store(l.node, next)
+	return nil
+}
+
+func (h *Hub) roster(server string, from source) (r roster, err error) {
+	if !from.open {
+		return r, nil
+	}
+	r.People, r.Starts = h.Users.Snapshot(from.chart.DomainsOf(server)...), map[string][]string{}
+	for process, servers := range from.current.Placement.Processes {
+		if servers.Include(server) {
+			if r.Starts[process], err = h.Office.Starters(process); err != nil {
+				return r, err
+			}
+		}
+	}
+	text, err := json.Marshal(r) // in the order of the keys
+	r.Digest = fmt.Sprintf("%x", sha256.Sum256(text))
+	return r, err
+}
+
+// serves reports whether a user may sign in at a task server. A directory's user may be known only there.
+func (h *Hub) serves(server, user string) bool {
+	chart := h.Users.Chart()
+	person, known := chart.Person(user)
+	return !known && org.IsExternal(user) && org.ValidName(user) || slices.ContainsFunc(chart.DomainsOf(server), person.In)
+}
+
+// hearHolding brings the copy of an item up to date.
+func (h *Hub) hearHolding(ctx context.Context, l line, now *holding) error {
+	for {
+		item, err := h.work.Read(ctx, now.Item)
+		if err != nil {
+			return ignore(err, store.ErrNotFound)
+		}
+		if had := item.Custody; had.Server != l.node || had.Term != now.Custody.Term || had.Edition >= now.Custody.Edition {
+			return nil
+		}
+		item.Holder, item.Custody.Edition = now.Holder, now.Custody.Edition
+		if err := h.work.Save(ctx, worklist.Change{Entry: &item.Entry}); !errors.Is(err, store.ErrStale) {
+			return err
+		}
+	}
+}
+
+func ignore(err, harmless error) error {
+	if errors.Is(err, harmless) {
+		return nil
+	}
+	return err
+}
+
+// hearCompletion gives the same verdict however often it runs, since the step that takes a result also ends its term.
+func (h *Hub) hearCompletion(ctx context.Context, l line, c *completion) error {
+	s := &c.Submission
+	custody, err := h.Store.Custody(ctx, s.Key(), s.Term)
+	switch s.Refusal = ""; {
+	case errors.Is(err, store.ErrNotFound) || err == nil && custody.Server != l.node:
+		h.Log.Warn("a task server completed a task that is not its own", "server", l.node, "task", s.ID)
+		s.Refusal = "the process server does not know of having handed this task to " + l.node
+		return l.bus.Post(ctx, l.write(&verdict{*s}))
+	case err != nil:
+		return err
+	case custody.Open:
+		if s.Refusal, err = h.deliver(ctx, l.node, s); err != nil {
+			return err
+		}
+	case custody.DoneBy == "":
+		s.Refusal = "the task was withdrawn or reassigned before this result arrived"
+	case custody.DoneBy != s.By:
+		s.Refusal = custody.DoneBy + " completed the task before this result arrived"
+	}
+	if s.Refusal == "" {
+		return l.bus.Post(ctx, l.write(&verdict{*s}))
+	}
+	h.Log.Warn("a result was refused; castile tasks results lists it", "task", s.ID, "by", s.By, "server", l.node)
+	keep, err := s.Keep()
+	if err != nil {
+		return err
+	}
+	return h.send(keep, l.write(&verdict{*s}))
+}
+
+// deliver passes a result to the engine. After a refusal the item is offered afresh.
+// An error has the message come again, by when a term that was ending has ended.
+func (h *Hub) deliver(ctx context.Context, server string, s *worklist.Submission) (refusal string, err error) {
+	item, err := h.work.Read(ctx, s.Key())
+	if err != nil {
+		return "", err
+	}
+	if item.Custody.Term != s.Term {
+		return "", store.ErrStale
+	}
+	refusal = fmt.Sprintf("%s no longer works in a domain of %s", s.By, server)
+	if h.serves(server, s.By) {
+		err := h.work.Deliver(ctx, s.By, item, s.Result, func(complete step.CompleteWork) error {
+			_, err := h.Engine().CompleteWork(ctx, s.Key(), complete)
+			return err
+		})
+		if rejection, ok := errors.AsType[*step.Rejection](err); !worklist.IsRefusal(err) || ok && rejection.Cause == step.Gone {
+			return "", err
+		}
+		refusal = err.Error()
+	}
+	defer h.wake()
+	if item, err = h.work.Read(ctx, s.Key()); err != nil { // its holder may have been reported meanwhile
+		return "", err
+	}
+	item.Holder = ""
+	return refusal, h.work.Save(ctx, item.Recall())
+}
+
+// maxListed keeps a page of instances within what a signal can carry.
+const maxListed = 200
+
+func (h *Hub) hearQuestion(ctx context.Context, l line, q *question) error {
+	if !h.Engine().Leads() {
+		return nil
+	}
+	var a answer
+	var err error
+	switch {
+	case !h.serves(l.node, q.By):
+	case q.Instances != nil:
+		want := store.InstanceFilter{Process: q.Instances.Process, Status: q.Instances.Status, Before: q.Instances.Before,
+			StartedBy: q.By, Limit: min(max(q.Instances.Limit, 1), maxListed)}
+		a.Instances, err = h.Engine().Instances(ctx, want)
+	default:
+		if a.Instance, err = h.Engine().Instance(ctx, q.Instance); err != nil || a.Instance.StartedBy != q.By {
+			a.Instance = nil
+		}
+	}
+	if err = ignore(err, engine.ErrNotFound); err != nil {
+		h.Log.Error("a task server's question was not answered", "server", l.node, "error", err)
+		a = answer{Failure: "its log has the cause"}
+	}
+	l.reply(q, a)
+	return nil
+}
