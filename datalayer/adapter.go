@@ -3,8 +3,10 @@ package datalayer
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -127,7 +129,9 @@ func (a adapter) file(ctx context.Context, data string, v value.Value) (*Documen
 	if err != nil || textAt(file, "name") == "" || signature.Absent(file.Get("content")) {
 		return nil, refuse("a file needs a name, and its content as base64")
 	}
-	return a.node.Upload(ctx, data, textAt(file, "name"), textAt(file, "type"), bytes.NewReader(content))
+	// Named by its content, the file of a supply that is repeated is stored once.
+	d := &Document{Data: data, ID: fmt.Sprintf("%x", sha256.Sum256(content)), Name: textAt(file, "name"), Type: textAt(file, "type")}
+	return d, a.node.upload(ctx, d, bytes.NewReader(content))
 }
 
 func (a adapter) receive(ctx context.Context, call *task.Call, input *value.Object) (value.Value, error) {

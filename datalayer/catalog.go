@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -52,6 +53,7 @@ type entry struct {
 	renderer *schema.Renderer // at the owner, if there is a template
 	replica  *table.Replica   // at a subscriber
 	unfollow context.CancelFunc
+	recall   atomic.Pointer[recall]
 }
 
 // address returns where a node is. The root, which "" stands for too, is at the centre.
@@ -159,6 +161,11 @@ func (n *Node) reload() error {
 		}
 	}
 	return nil
+}
+
+// covers reports whether a replica at this node holds all that a selection needs.
+func (e *entry) covers(s schema.Selection) bool {
+	return e.replica != nil && e.replica.Holds.Covers(s, e.record)
 }
 
 func (e *entry) condition(source string) (*filter.Condition, error) {

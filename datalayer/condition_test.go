@@ -71,6 +71,8 @@ func (m conditionMaker) condition(depth int) string {
 		return fmt.Sprintf("%s %s %s2", field, m.pick(operators...), sample.kind)
 	case 2:
 		return fmt.Sprintf("%s %s %s", m.operand(sample.asked), m.pick(operators...), field)
+	case 4:
+		return m.pick(field+".equals("+m.operand(sample.asked)+")", m.pick(texts...)+".equals(string1)")
 	case 3:
 		return m.pick("boolean1", "!boolean2", "string1 in []", m.operand(truths), "string1."+m.pick("startsWith", "includes")+"("+m.operand(texts)+")")
 	}

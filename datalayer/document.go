@@ -10,7 +10,9 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
+	"castile/datalayer/filter"
 	"castile/datalayer/internal/table"
 	"castile/datalayer/schema"
 	"castile/internal/wire"
@@ -20,7 +22,11 @@ import (
 // MaxFile bounds the bytes of a supplied file.
 const MaxFile = 1 << 30
 
-const pieceBytes = 240 << 10
+const (
+	pieceBytes = 240 << 10
+	// sealPiece is stored once a file is whole, and holds its seal.
+	sealPiece = -1
+)
 
 // A Document describes content that never changes, and is read with Fetch.
 type Document struct {
@@ -44,6 +50,17 @@ func ParseDocument(ref string) (*Document, error) {
 }
 
 func (d *Document) pieces() int64 { return (d.Size + pieceBytes - 1) / pieceBytes }
+
+func (d *Document) seal() string { return fmt.Sprint(d.Size, " ", d.SHA256) }
+
+// contentID returns the id under which the owner keeps a document. What follows it tells apart the records that share
+// a file, so that a replica can drop the document of one and keep that of another.
+func contentID(id string) string {
+	content, _, _ := strings.Cut(id, ".")
+	return content
+}
+
+func digest(text string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(text))) }
 
 // documentIn returns the document in the last of some cells, or nil.
 func documentIn(cells []table.Cell) (*Document, error) {
@@ -73,14 +90,17 @@ func (r *rendering) store(tx *table.Tx, data string) error {
 
 // attach sets a record's document cell: to the supplied file, else to an earlier file, else to what the template renders.
 func (e *entry) attach(cells []table.Cell, s Supply) (r *rendering, err error) {
-	d := s.File
-	if d != nil && (d.Data != e.ID || !d.Supplied) {
-		return nil, fmt.Errorf("the file %s was not uploaded for %s", d.Name, e.ID)
-	}
-	if d == nil {
-		if d, err = documentIn(cells); err != nil || d != nil && d.Supplied || e.renderer == nil {
-			return nil, err
-		}
+	d, err := documentIn(cells)
+	switch {
+	case s.File != nil:
+		d = new(*s.File)
+		d.ID = contentID(d.ID) + "." + digest(s.Instance)
+	case err != nil || d != nil && d.Supplied:
+		return nil, err
+	case e.renderer == nil:
+		cells[len(cells)-1] = table.Cell{} // what a template since removed made of earlier values
+		return nil, nil
+	default:
 		if d, r, err = e.render(cells, s.Instance); err != nil {
 			return nil, err
 		}
@@ -101,44 +121,66 @@ func (e *entry) render(cells []table.Cell, instance string) (*Document, *renderi
 	content, err := e.renderer.Render(record)
 	// Named by its content, a document that a partial supply leaves as it was is stored once.
 	sum := fmt.Sprintf("%x", sha256.Sum256(content))
-	id := fmt.Sprintf("%.16x", sha256.Sum256([]byte(sum+instance)))
+	id := digest(sum + instance)
 	d := &Document{Data: e.ID, ID: id, Name: e.ID + e.renderer.Extension, Type: e.renderer.MediaType, Size: int64(len(content)), SHA256: sum}
 	return d, &rendering{id, content}, err
 }
 
 // Upload stores a file at the owner of a data id, piece by piece, for a Supply to name.
 func (n *Node) Upload(ctx context.Context, data, name, mediaType string, content io.Reader) (*Document, error) {
-	if len(name)+len(mediaType) > maxKey {
-		return nil, refuse("a file's name and type have up to %d bytes together", maxKey)
+	d := &Document{Data: data, ID: rand.Text(), Name: name, Type: mediaType}
+	err := n.upload(ctx, d, content)
+	if err == nil {
+		return d, nil
 	}
-	if err := n.current(ctx, func(c *catalog) error { return n.owning(c, data) }); err != nil {
-		return nil, err
+	if d.Size > 0 {
+		err = errors.Join(err, n.db.Write(context.WithoutCancel(ctx), func(tx *table.Tx) error { return tx.RemoveDocuments(data, []string{d.ID}) }))
 	}
-	d := &Document{Data: data, ID: rand.Text(), Name: name, Type: cmp.Or(mediaType, "application/octet-stream"), Supplied: true}
-	sum := sha256.New()
-	if err := n.upload(ctx, d, io.TeeReader(content, sum)); err != nil {
-		return nil, errors.Join(err, n.db.Write(context.WithoutCancel(ctx), func(tx *table.Tx) error { return tx.RemoveDocuments(data, []string{d.ID}) }))
-	}
-	d.SHA256 = hex.EncodeToString(sum.Sum(nil))
-	return d, nil
+	return nil, err
 }
 
+// upload stores content under the id of d, and completes d.
 func (n *Node) upload(ctx context.Context, d *Document, content io.Reader) error {
-	for {
-		piece, err := io.ReadAll(io.LimitReader(content, pieceBytes))
-		if err != nil || len(piece) == 0 {
+	if err := n.current(ctx, func(c *catalog) error { return n.owning(c, d.Data) }); err != nil {
+		return err
+	}
+	d.Type, d.Supplied = cmp.Or(d.Type, "application/octet-stream"), true
+	put := func(at int64, piece []byte) error {
+		return n.db.Write(ctx, func(tx *table.Tx) error { return tx.PutPiece(d.Data, d.ID, at, piece) })
+	}
+	sum := sha256.New()
+	for d.Size%pieceBytes == 0 {
+		piece, err := io.ReadAll(io.TeeReader(io.LimitReader(content, pieceBytes), sum))
+		if err != nil {
 			return err
 		}
-		if d.Size+int64(len(piece)) > MaxFile {
+		if len(piece) == 0 {
+			break
+		}
+		at := d.pieces()
+		if d.Size += int64(len(piece)); d.Size > MaxFile {
 			return refuse("the file %s is larger than %d MiB", d.Name, MaxFile>>20)
 		}
-		if err := n.db.Write(ctx, func(tx *table.Tx) error { return tx.PutPiece(d.Data, d.ID, d.pieces(), piece) }); err != nil {
+		if err := put(at, piece); err != nil {
 			return err
 		}
-		if d.Size += int64(len(piece)); len(piece) < pieceBytes {
-			return nil
+	}
+	d.SHA256 = hex.EncodeToString(sum.Sum(nil))
+	return put(sealPiece, []byte(d.seal()))
+}
+
+// checkFile refuses a file that is not held as described, which no replica could ever copy.
+func (n *Node) checkFile(data string, d *Document) error {
+	if len(d.Name)+len(d.Type) > maxKey {
+		return refuse("a file's name and type have up to %d bytes together", maxKey)
+	}
+	if d.Data == data && d.Supplied && filter.Storable(d.ID) {
+		seal, err := table.Piece(n.db, data, contentID(d.ID), sealPiece)
+		if err != nil || string(seal) == d.seal() {
+			return err
 		}
 	}
+	return refuse("the file %s was not uploaded for %s", d.Name, data)
 }
 
 // Fetch writes a document's content, piece by piece, from the replica if that has it and else from the owner.
@@ -147,6 +189,9 @@ func (n *Node) Fetch(ctx context.Context, d *Document, to io.Writer) error {
 	e, err := n.catalog.Load().entry(d.Data)
 	if err != nil {
 		return err
+	}
+	if !filter.Storable(d.ID) {
+		return refuse("the reference to the document is malformed")
 	}
 	return d.copy(to, func(at int64) ([]byte, error) {
 		if e.replica != nil && e.replica.Holds.Documents {
@@ -159,7 +204,7 @@ func (n *Node) Fetch(ctx context.Context, d *Document, to io.Writer) error {
 }
 
 func (n *Node) fetchPiece(ctx context.Context, e *entry, d *Document, at int64) ([]byte, error) {
-	a, err := n.askOwner(ctx, e, request{Op: opPiece, Document: d.ID, Piece: at})
+	a, err := n.askOwner(ctx, e, request{Op: opPiece, Document: contentID(d.ID), Piece: at})
 	if err != nil {
 		return nil, err
 	}

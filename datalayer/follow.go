@@ -31,6 +31,7 @@ func (n *Node) follow(ctx context.Context, e *entry) {
 
 // reset empties a replica, unless another process has redefined it.
 func (n *Node) reset(ctx context.Context, e *entry) error {
+	defer n.changed.fire(e.ID)
 	return n.db.Define(ctx, func(tx *table.Tx) error {
 		if _, err := e.replica.Position(tx); err != nil {
 			return err

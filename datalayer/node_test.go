@@ -28,6 +28,11 @@ func alone(t *testing.T, database string, declarations ...*schema.Declaration) *
 	return n
 }
 
+// only returns a firm of one node, which is alone.
+func only(t *testing.T, n *Node) *firm {
+	return &firm{t: t, nodes: map[string]*Node{"D2": n}, configs: map[string]Config{"D2": n.config}}
+}
+
 var unshared = strings.Replace(contracts, `readers: {D0: "*", D1: "*"}`, "", 1)
 
 func TestTheAdapterSuppliesAndReceives(t *testing.T) {
@@ -183,8 +188,7 @@ func TestProcessesShareOneDatabase(t *testing.T) {
 
 func TestASupplyThatBreaksADepartmentsConstraintFailsAlone(t *testing.T) {
 	testenv.EachDatabase(t, func(t *testing.T, url string) {
-		n := alone(t, url, declare("contracts", unshared))
-		f := &firm{t: t, nodes: map[string]*Node{"D2": n}, configs: map[string]Config{"D2": n.config}}
+		f := only(t, alone(t, url, declare("contracts", unshared)))
 		f.direct("D2", "CREATE UNIQUE INDEX numbers ON data_contracts (number)")
 		inParallel(t, 40, func(i int) error {
 			if _, err := f.supply("contracts", fmt.Sprint(i), object(`{"number": "C%d", "finish": 0}`, i%38)); !isRefusal(err) {
@@ -200,7 +204,7 @@ func TestASupplyThatBreaksADepartmentsConstraintFailsAlone(t *testing.T) {
 
 func TestASupplyIsRepeatedAfterItsConnectionBreaks(t *testing.T) {
 	n := alone(t, testenv.Postgres(t), declare("contracts", unshared))
-	f := &firm{t: t, configs: map[string]Config{"D2": n.config}}
+	f := only(t, n)
 	f.direct("D2", "CREATE FUNCTION die() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_terminate_backend(pg_backend_pid()); RETURN NEW; END'")
 	f.direct("D2", "CREATE TRIGGER die BEFORE INSERT ON data_contracts FOR EACH ROW EXECUTE FUNCTION die()")
 	s := Supply{ID: "s", Data: "contracts", Instance: "a", Fields: object(`{"number": "C1", "finish": 0}`)}
@@ -211,4 +215,34 @@ func TestASupplyIsRepeatedAfterItsConnectionBreaks(t *testing.T) {
 	if version, err := n.Supply(t.Context(), s); version != 1 || err != nil {
 		t.Errorf("got version %d, %v", version, err)
 	}
+}
+
+func TestADepartmentsTriggerRefusesASupply(t *testing.T) {
+	f := only(t, alone(t, testenv.Postgres(t), declare("contracts", unshared)))
+	f.direct("D2", "CREATE FUNCTION veto() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN RAISE 'the books are closed'; END$$")
+	f.direct("D2", "CREATE TRIGGER veto BEFORE INSERT ON data_contracts FOR EACH ROW EXECUTE FUNCTION veto()")
+	_, err := f.supply("contracts", "a", object(`{"number": "C1", "finish": 0}`))
+	wantRefusal(t, err, "the books are closed")
+}
+
+func TestFieldsMayHaveTheNamesThatTheSQLUses(t *testing.T) {
+	eachFirm(t, func(t *testing.T, f *firm) {
+		var fields, values []string
+		for _, name := range strings.Fields("until epoch base reached shape found history value key id rowid order select") {
+			fields, values = append(fields, name+": date"), append(values, fmt.Sprintf(`%q:"2027-01-02"`, name))
+		}
+		f.define(declare("found", "{owner: D2, readers: {D1: '*'}, subscriptions: {D1: {}}, fields: {"+strings.Join(fields, ", ")+"}}"))
+		record := "{" + strings.Join(values, ",") + "}"
+		must(f.supply("found", "a", object("%s", record)))
+		must(f.supply("found", "a", object("%s", record)))
+		f.caughtUp()
+		r := Request{Query: schema.Query{Data: schema.Names{"found"}, Where: `until > "2027-01-01" && value in ["2027-01-02", "2027-01-03"]`}}
+		now := must(f.receive("D1", r))
+		r.AsOf = map[string]int64{"found": 1}
+		got := append(f.describe("D1", now), f.describe("D1", must(f.receive("D1", r)))...)
+		if diff := cmp.Diff([]string{"found a 2 " + record, "found a 1 " + record}, got); diff != "" || len(now.Replicas) != 1 {
+			t.Error(now.Replicas, diff)
+		}
+		wantRefusal(t, f.nodes["D0"].Define(t.Context(), declare("flags", "{owner: D2, fields: {'True': boolean}}")), "is taken")
+	})
 }

@@ -38,6 +38,7 @@ type request struct {
 	Epoch       string // of the tables that Base and After belong to, if known
 	Base, After int64
 	Limit       int
+	Window      int64 // if set, how many versions past After a pinned read looks at
 
 	Document string
 	Piece    int64
@@ -60,6 +61,20 @@ type answer struct {
 }
 
 const maxPageRows = 4096
+
+// span returns the versions that a request is for, given the newest.
+func (r *request) span(head int64) table.Span {
+	s := table.Span{After: r.After, Base: head, Through: head, Limit: min(max(r.Limit, 1), maxPageRows)}
+	switch {
+	case r.Op == opChanges:
+		s.Base, s.Through = r.After, min(head, r.After+int64(s.Limit))
+	case r.Pinned && r.Window > 0:
+		s.Base, s.Through = r.Base, min(r.Base, r.After+r.Window)
+	case r.Pinned:
+		s.Base, s.Through = r.Base, r.Base
+	}
+	return s
+}
 
 // ask returns a *Refusal, or an error that may pass, unless the other node has done what was asked.
 func (n *Node) ask(ctx context.Context, to string, r request, patience time.Duration) (*answer, error) {
@@ -158,12 +173,7 @@ func (n *Node) serveRows(ctx context.Context, e *entry, r *request) (*answer, er
 		a.Lost = r.Epoch != "" && r.Epoch != a.Epoch || max(r.Base, r.After) > a.Head
 		return r.Op != opChanges || a.Lost || a.Head > r.After, err
 	})
-	span := table.Span{After: r.After, Base: a.Head, Through: a.Head, Limit: min(max(r.Limit, 1), maxPageRows)}
-	if r.Op == opChanges {
-		span.Base = r.After
-	} else if r.Pinned {
-		span.Base, span.Through = r.Base, r.Base
-	}
+	span := r.span(a.Head)
 	if a.Through = span.Through; err != nil || a.Lost || r.Op == opHead || span.After >= span.Through {
 		return a, err
 	}
@@ -173,52 +183,4 @@ func (n *Node) serveRows(ctx context.Context, e *entry, r *request) (*answer, er
 	}
 	a.Body, a.More = page.Rows, page.More
 	return a, err
-}
-
-// A cursor pages through a selection at its owner. It is the one mechanism behind every way of reading.
-type cursor struct {
-	node      *Node
-	entry     *entry
-	selection schema.Selection
-	at        table.Position
-	pinned    bool // at.Base is set
-	limit     int
-	bytes     int // of the last page
-}
-
-var errLost = &Refusal{"the owner does not have those versions; its database may have been replaced or restored"}
-
-// next returns the next page of the snapshot, or once that is whole, of the changes since.
-func (c *cursor) next(ctx context.Context) ([]table.Row, error) {
-	r := request{Op: opRead, Selection: c.selection, Pinned: c.pinned, Epoch: c.at.Epoch, Base: c.at.Base, After: c.at.Reached, Limit: cmp.Or(c.limit, inlineRows)}
-	if c.at.Whole() {
-		r.Op = opChanges
-	}
-	sent := time.Now()
-	a, err := c.node.askOwner(ctx, c.entry, r)
-	if err != nil {
-		return nil, err
-	}
-	if a.Lost {
-		return nil, errLost
-	}
-	rows, err := table.Packed(a.Body).Rows(table.Width(c.selection))
-	if err != nil {
-		return nil, err
-	}
-	if !c.pinned {
-		c.pinned, c.at.Base = true, a.Through
-	}
-	c.at.Epoch, c.at.Reached, c.bytes = a.Epoch, a.Through, len(a.Body)
-	if a.More && len(rows) > 0 {
-		c.at.Reached = rows[len(rows)-1].Version
-		// The database reads all the rows asked for, so ask for no more than a page takes.
-		for c.limit = maxPageRows; c.limit > 1 && c.limit*(c.bytes/len(rows)) > table.PageBytes; {
-			c.limit /= 2
-		}
-	}
-	if c.at.Reached == a.Head {
-		c.at.CurrentAt = sent.Add(a.Waited).UnixMicro() // by this machine's clock alone, and never too late
-	}
-	return rows, nil
 }

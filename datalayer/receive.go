@@ -89,10 +89,10 @@ func (n *Node) Receive(ctx context.Context, r Request) (result *Result, err erro
 
 // A reading is the first page of a selection.
 type reading struct {
-	rows  []table.Row
-	bytes int
-	more  bool
-	at    table.Position
+	rows   []table.Row
+	packed table.Packed
+	more   bool
+	at     table.Position
 }
 
 // receive adds one data id to a result, and returns how many more bytes that has room for.
@@ -112,7 +112,7 @@ func (n *Node) receive(ctx context.Context, e *entry, r Request, result *Result,
 	}
 	result.Versions[e.ID] = got.at.Reached
 	result.pins = append(result.pins, pin{e.ID, s, got.at.Epoch, got.at.Reached})
-	if room -= got.bytes; !r.Own && (got.more || room < 0 || result.Large) {
+	if room -= len(got.packed); !r.Own && (got.more || room < 0 || result.Large || len(result.Records)+len(got.rows) >= inlineRows) {
 		result.Large, result.Records = true, nil
 		return room, nil
 	}
@@ -154,16 +154,16 @@ func (n *Node) readOwner(ctx context.Context, e *entry, s schema.Selection, r Re
 	c := &cursor{node: n, entry: e, selection: s}
 	c.at.Base, c.pinned = r.AsOf[e.ID]
 	rows, err := c.next(ctx)
-	return &reading{rows, c.bytes, len(rows) == inlineRows || !c.at.Whole(), table.Position{Epoch: c.at.Epoch, Reached: c.at.Base}}, err
+	return &reading{rows, c.page, !c.at.Whole(), table.Position{Epoch: c.at.Epoch, Reached: c.at.Base}}, err
 }
 
 // readReplica returns nil if the owner has to be asked: no replica covers the read, or it is too far behind.
 func (n *Node) readReplica(ctx context.Context, e *entry, s schema.Selection, r Request) (*reading, error) {
-	if _, pinned := r.AsOf[e.ID]; pinned || e.replica == nil || !e.replica.Holds.Covers(s, e.record) {
+	if _, pinned := r.AsOf[e.ID]; pinned || !e.covers(s) {
 		return nil, nil
 	}
 	if r.MaxAge > 0 {
-		if got := n.readLocally(e, s); got != nil && isRecent(got.at, r.MaxAge) {
+		if got := n.readStale(e, s, r.MaxAge); got != nil {
 			return got, nil
 		}
 	}
@@ -185,15 +185,9 @@ func (n *Node) readReplica(ctx context.Context, e *entry, s schema.Selection, r 
 	return fresh, err
 }
 
-// isRecent distrusts a time in the future, which a clock that was set back leaves behind.
-func isRecent(at table.Position, maxAge time.Duration) bool {
-	age := time.Since(time.UnixMicro(at.CurrentAt))
-	return age >= 0 && age <= maxAge
-}
-
 // readLocally returns nil for a replica that is being filled or rebuilt.
 func (n *Node) readLocally(e *entry, s schema.Selection) *reading {
-	page, at, err := e.replica.Read(n.db, s, inlineRows)
+	page, at, err := e.replica.Read(n.db, s, table.Span{Limit: inlineRows})
 	var rows []table.Row
 	if err == nil {
 		rows, err = page.Rows.Rows(table.Width(s))
@@ -205,7 +199,7 @@ func (n *Node) readLocally(e *entry, s schema.Selection) *reading {
 		return nil
 	}
 	slices.SortFunc(rows, func(a, b table.Row) int { return cmp.Compare(a.Version, b.Version) })
-	return &reading{rows, len(page.Rows), page.More, at}
+	return &reading{rows, page.Rows, page.More, at}
 }
 
 func (e *entry) recordOf(s schema.Selection, row table.Row) (record Record, err error) {
@@ -216,7 +210,8 @@ func (e *entry) recordOf(s schema.Selection, row table.Row) (record Record, err 
 	return record, err
 }
 
-// Records yields the records of a Result's Ref, fetching them from their owners a page at a time. An error ends it.
+// Records yields the records of a Result's Ref, a page at a time: from a replica that is still at
+// the pinned version, and else from the owner. An error ends it.
 func (n *Node) Records(ctx context.Context, ref string) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		var pins []pin
@@ -238,7 +233,8 @@ func (n *Node) yieldPinned(ctx context.Context, p pin, yield func(Record, error)
 	if err := e.Permit(n.Name(), p.Selection); err != nil {
 		return false, &Refusal{err.Error()}
 	}
-	for c := n.cursorAt(e, p); !c.at.Whole(); {
+	c := n.cursorAt(e, p)
+	for c.local = e.covers(p.Selection); !c.at.Whole(); {
 		rows, err := c.next(ctx)
 		if err != nil {
 			return false, fmt.Errorf("reading %s: %w", p.Data, err)

@@ -85,6 +85,11 @@ func (n *Node) Verify(ctx context.Context, data string) (*Verdict, error) {
 		if !at.Whole() {
 			return refuse("the replica of %s is still being filled; verify it once it is whole", data)
 		}
+		// From here on the table is in use, so a repair waits to replace it.
+		held, err := e.replica.Count(tx)
+		if err != nil {
+			return err
+		}
 		v.Version = at.Reached
 		for c := n.cursorAt(e, pin{data, e.replica.Holds, at.Epoch, at.Reached}); !c.at.Whole(); {
 			rows, err := c.next(ctx)
@@ -95,9 +100,8 @@ func (n *Node) Verify(ctx context.Context, data string) (*Verdict, error) {
 				return err
 			}
 		}
-		held, err := e.replica.Count(tx)
 		v.Extra = held - (v.Records - v.Missing)
-		return err
+		return nil
 	})
 	return v, err
 }

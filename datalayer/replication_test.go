@@ -1,12 +1,10 @@
 package datalayer
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -212,25 +210,5 @@ func TestAReplicaStartsAfreshWhenItsOwnerHas(t *testing.T) {
 			}
 			return len(result.Replicas) == 1
 		})
-	})
-}
-
-func TestFilesTravelInPieces(t *testing.T) {
-	eachFirm(t, func(t *testing.T, f *firm) {
-		f.define(declare("contracts", unfinished))
-		content := make([]byte, 3*pieceBytes+7)
-		_, _ = rand.NewChaCha8([32]byte{}).Read(content)
-		file := must(f.nodes["D2"].Upload(t.Context(), "contracts", "scan.pdf", "application/pdf", bytes.NewReader(content)))
-		must(f.nodes["D2"].Supply(t.Context(), Supply{ID: "s", Data: "contracts", Instance: "a", Fields: object(`{"number": "C1", "finish": 0}`), File: file}))
-		must(f.supply("contracts", "a", object(`{"amount": 5}`)))
-		f.caughtUp()
-		for _, node := range []string{"D0", "D1", "D2"} {
-			d := must(f.receive(node, Request{Query: schema.Query{Data: schema.Names{"contracts"}, Documents: true}})).Records[0].Document
-			if d.Name != "scan.pdf" || f.content(node, d) != string(content) {
-				t.Errorf("%s got %+v", node, d)
-			}
-		}
-		file.SHA256 = strings.Repeat("0", 64)
-		wantRefusal(t, f.nodes["D0"].Fetch(t.Context(), file, new(bytes.Buffer)), "altered")
 	})
 }

@@ -47,6 +47,11 @@ func (n *Node) Supply(ctx context.Context, s Supply) (version int64, err error) 
 		if err := n.owning(c, s.Data); err != nil {
 			return err
 		}
+		if s.File != nil {
+			if err := n.checkFile(s.Data, s.File); err != nil {
+				return err
+			}
+		}
 		p := &pendingSupply{Supply: s, done: make(chan error, 1)}
 		for queue := n.supplies; ; queue = nil {
 			select {

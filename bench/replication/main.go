@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"os"
 	"regexp"
+	"runtime/debug"
 	"strconv"
 	"time"
 
@@ -41,6 +42,7 @@ var (
 
 func main() {
 	flag.Parse()
+	debug.SetGCPercent(400) // castile itself collects less often still, after 48 MiB of garbage
 	dir := must(os.MkdirTemp("", "castile-replication-"))
 	defer os.RemoveAll(dir)
 	if *asOwner != "" {
@@ -87,10 +89,10 @@ func run(ctx context.Context, dir string) {
 
 	b.fill()
 	logical := b.replicateLogically()
-	onDemand := b.read(ctx, 0)
+	onDemand := b.reads(ctx, 0)
 	d.Subscriptions = map[string]schema.Subscription{"D0": {}}
 	ours := b.replicate(ctx, d)
-	stale, fresh := b.read(ctx, time.Minute), b.read(ctx, 0)
+	stale, fresh := b.reads(ctx, time.Minute), b.reads(ctx, 0)
 	lags, achieved := b.lag()
 	memory := [2]int{peakMegabytes(b.owner.process.Process.Pid), peakMegabytes(os.Getpid())}
 	verdict := must(b.node.Verify(ctx, "items"))
@@ -100,7 +102,10 @@ func run(ctx context.Context, dir string) {
 	fmt.Printf("  logical replication  %8.0f a second\n", perSecond(logical))
 	fmt.Printf("  castile              %8.0f a second, %.2f of that (target 0.50)\n", perSecond(ours), logical.Seconds()/ours.Seconds())
 	fmt.Printf("  peak memory          owner %d MB, subscriber with the broker %d MB (target 200)\n", memory[0], memory[1])
-	fmt.Printf("median read of one record\n  on demand %v, fresh from the replica %v, stale %v: %.1fx (target 5)\n", onDemand, fresh, stale, float64(onDemand)/float64(stale))
+	const reads = "  among %7d: on demand %v, fresh from the replica %v, stale %v: %.1fx\n"
+	fmt.Println("median read of one record (target 5x)")
+	fmt.Printf(reads, *records, onDemand.scattered, fresh.scattered, stale.scattered, float64(onDemand.scattered)/float64(stale.scattered))
+	fmt.Printf(reads, fewRecords, onDemand.repeated, fresh.repeated, stale.repeated, float64(onDemand.repeated)/float64(stale.repeated))
 	fmt.Printf("lag at %.0f supplies a second\n  median %v, 99th percentile %v, most %v\n", achieved, percentile(lags, 50), percentile(lags, 99), percentile(lags, 100))
 	if !verdict.Sound() || verdict.Records < int64(*records) {
 		log.Panicf("the replica differs from its owner: %+v", verdict)

@@ -48,10 +48,10 @@ func (b *benchmark) timed(name string, start func(), progress func() (done int, 
 	}
 }
 
-// replicateLogically copies into a table with the replica's columns and index.
+// replicateLogically copies into a table with the replica's columns and indexes.
 func (b *benchmark) replicateLogically() time.Duration {
 	target := b.postgres.create("logical")
-	must(target.Exec(`CREATE TABLE data_items (version BIGINT, instance TEXT COLLATE "C" PRIMARY KEY, n BIGINT, state BIGINT, text TEXT, document TEXT)`))
+	must(target.Exec(`CREATE TABLE data_items (version BIGINT UNIQUE, instance TEXT COLLATE "C" PRIMARY KEY, n BIGINT, state BIGINT, text TEXT, document TEXT)`))
 	must(b.source.Exec(`CREATE PUBLICATION items FOR TABLE data_items`))
 	must(b.source.Exec(`SELECT pg_create_logical_replication_slot('items', 'pgoutput')`))
 	took := b.timed("logical replication", func() {
@@ -80,11 +80,19 @@ func (b *benchmark) replicate(ctx context.Context, subscribed *schema.Declaratio
 	})
 }
 
-// read returns the median time to receive one instance's record.
-func (b *benchmark) read(ctx context.Context, maxAge time.Duration) time.Duration {
+// readTimes are medians for one record: any of all, so that a read is seldom repeated, and any of a few.
+type readTimes struct{ scattered, repeated time.Duration }
+
+const fewRecords = 100
+
+func (b *benchmark) reads(ctx context.Context, maxAge time.Duration) readTimes {
+	return readTimes{b.read(ctx, maxAge, *records), b.read(ctx, maxAge, min(fewRecords, *records))}
+}
+
+func (b *benchmark) read(ctx context.Context, maxAge time.Duration, among int) time.Duration {
 	times := make([]time.Duration, 2000)
 	for i := range times {
-		r := datalayer.Request{Query: schema.Query{Data: schema.Names{"items"}, Own: true, MaxAge: maxAge}, Instance: instance(1 + rand.IntN(*records))}
+		r := datalayer.Request{Query: schema.Query{Data: schema.Names{"items"}, Own: true, MaxAge: maxAge}, Instance: instance(1 + rand.IntN(among))}
 		began := time.Now()
 		result := must(b.node.Receive(ctx, r))
 		if times[i] = time.Since(began); len(result.Records) != 1 || maxAge > 0 && len(result.Replicas) != 1 {
@@ -117,5 +125,5 @@ func (b *benchmark) lag() (lags []time.Duration, perSecond float64) {
 
 func percentile(times []time.Duration, p int) time.Duration {
 	slices.Sort(times)
-	return times[(len(times)-1)*p/100].Round(time.Microsecond)
+	return times[(len(times)-1)*p/100].Round(100 * time.Nanosecond)
 }

@@ -122,14 +122,8 @@ func (c *compiler) test(n ast.Expression) (binder, error) {
 			return c.comparison(n)
 		}
 	case *ast.CallExpression:
-		if method, ok := n.Callee.(*ast.DotExpression); ok && len(n.ArgumentList) == 1 {
-			name, argument := Op(method.Identifier.Name), n.ArgumentList[0]
-			if field := c.field(method.Left); field != nil && (name == Begins || name == Holds) {
-				return c.search(name, field, argument)
-			}
-			if field := c.field(argument); field != nil && name == Holds {
-				return c.membership(field, method.Left)
-			}
+		if bind, err := c.method(n); bind != nil || err != nil {
+			return bind, err
 		}
 	}
 	if field := c.field(n); field != nil && field.Type.Kind == value.BooleanKind {
@@ -140,6 +134,29 @@ func (c *compiler) test(n ast.Expression) (binder, error) {
 		holds, err := program.Test(env)
 		return constant(holds), err
 	}, err
+}
+
+// method returns nothing for a call that is no test of a field.
+func (c *compiler) method(n *ast.CallExpression) (binder, error) {
+	callee, ok := n.Callee.(*ast.DotExpression)
+	if !ok || len(n.ArgumentList) != 1 {
+		return nil, nil
+	}
+	name, argument := Op(callee.Identifier.Name), n.ArgumentList[0]
+	receiver, given := c.field(callee.Left), c.field(argument)
+	_, ofText := callee.Left.(*ast.StringLiteral)
+	switch {
+	case receiver != nil && (name == Begins || name == Holds):
+		return c.search(name, receiver, argument)
+	case receiver != nil && name == "equals":
+		equal, err := c.equality(receiver, argument, false)
+		return joined(And, fixed(&Filter{Op: Present, Field: receiver.Name}), equal), err
+	case given != nil && name == Holds:
+		return c.membership(given, callee.Left)
+	case given != nil && name == "equals" && ofText:
+		return c.equality(given, callee.Left, false)
+	}
+	return nil, nil
 }
 
 func fixed(f *Filter) binder { return func(expr.Env) (*Filter, error) { return f, nil } }
@@ -154,16 +171,23 @@ func negated(inner binder, err error) (binder, error) {
 	}, err
 }
 
-// junction leaves its right side unbound if the parameters settle the left, as in: least == null || amount > least.
 func (c *compiler) junction(n *ast.BinaryExpression) (binder, error) {
 	left, err := c.test(n.Left)
 	if err != nil {
 		return nil, err
 	}
 	right, err := c.test(n.Right)
-	op, settles, defers := And, Never, Always
 	if n.Operator == token.LOGICAL_OR {
-		op, settles, defers = Or, Always, Never
+		return joined(Or, left, right), err
+	}
+	return joined(And, left, right), err
+}
+
+// joined leaves its right side unbound if the parameters settle the left, as in: least == null || amount > least.
+func joined(op Op, left, right binder) binder {
+	settles, defers := Never, Always
+	if op == Or {
+		settles, defers = Always, Never
 	}
 	return func(env expr.Env) (*Filter, error) {
 		a, err := left(env)
@@ -175,7 +199,7 @@ func (c *compiler) junction(n *ast.BinaryExpression) (binder, error) {
 			return b, err
 		}
 		return &Filter{Op: op, Args: []*Filter{a, b}}, nil
-	}, err
+	}
 }
 
 // field returns the field that n is, or nil.

@@ -23,7 +23,8 @@ const (
 	Not     Op = "not"  // fails if its argument does, as do And and Or, which work from left to right
 	And     Op = "and"
 	Or      Op = "or"
-	Less    Op = "<" // than Other if that is set, else than the one of Values
+	Present Op = "present" // true unless it fails
+	Less    Op = "<"       // than Other if that is set, else than the one of Values
 	AtMost  Op = "<="
 	More    Op = ">"
 	AtLeast Op = ">="
@@ -81,7 +82,7 @@ func (f *Filter) Fields() []string {
 	return names
 }
 
-// Implies reports whether every record that matches f matches g, as far as their form shows.
+// Implies reports whether every record that matches f matches g, as far as their form shows. f may be malformed.
 func (f *Filter) Implies(g *Filter, record *value.Type) bool {
 	switch {
 	case g == nil || g.Op == Always:
@@ -93,13 +94,15 @@ func (f *Filter) Implies(g *Filter, record *value.Type) bool {
 	case g.Op == And:
 		return f.Implies(g.Args[0], record) && f.Implies(g.Args[1], record)
 	case f.Op == Or:
-		return f.Args[0].Implies(g, record) && f.Args[1].Implies(g, record)
+		return !slices.ContainsFunc(f.Args, func(arg *Filter) bool { return !arg.Implies(g, record) })
 	case f.Op == And:
-		return f.Args[0].Implies(g, record) || f.Args[1].Implies(g, record)
+		return slices.ContainsFunc(f.Args, func(arg *Filter) bool { return arg.Implies(g, record) })
 	case g.Op == Or:
 		return f.Implies(g.Args[0], record) || !g.Args[0].CanFail() && f.Implies(g.Args[1], record)
 	case f.Field != g.Field || f.Other != "" || g.Other != "":
 		return false
+	case f.Op == OneOf && g.Op == Present:
+		return true
 	case f.Op == OneOf && g.Op == OneOf:
 		return !slices.ContainsFunc(f.Values, func(text string) bool { return !slices.Contains(g.Values, text) })
 	}
@@ -124,10 +127,10 @@ func (op Op) orders() bool { return op == Less || op == AtMost || op == More || 
 
 // CanFail reports whether some record may be neither passed nor rejected.
 func (f *Filter) CanFail() bool {
-	return f.Op.orders() || f.Op == Begins || f.Op == Holds || slices.ContainsFunc(f.Args, (*Filter).CanFail)
+	return f.Op.orders() || f.Op == Present || f.Op == Begins || f.Op == Holds || slices.ContainsFunc(f.Args, (*Filter).CanFail)
 }
 
 func (f *Filter) equal(g *Filter) bool {
-	return f.Op == g.Op && f.Field == g.Field && f.Other == g.Other &&
+	return f != nil && f.Op == g.Op && f.Field == g.Field && f.Other == g.Other &&
 		slices.Equal(f.Values, g.Values) && slices.EqualFunc(f.Args, g.Args, (*Filter).equal)
 }

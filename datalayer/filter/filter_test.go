@@ -71,6 +71,8 @@ func TestImplies(t *testing.T) {
 		{`n == p`, `n in [0, 1]`}:        true,
 		{`d > 10`, `d >= 9.5`}:           true,
 		{`n == 3 || n == 4`, `n < 5`}:    true,
+		{`s == "a"`, `s.equals("a")`}:    true,
+		{`s == null`, `s.equals(null)`}:  false,
 		{`ok`, ``}:                       true,
 		{``, `ok`}:                       false,
 		{`d >= 10`, `d > 10.0`}:          false,

@@ -33,8 +33,8 @@ const MaxFields = 200
 
 var (
 	sqlName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]{0,39}$`)
-	// reserved ends with the columns that PostgreSQL gives every table.
-	reserved = []string{DataKey, InstanceKey, VersionKey, DocumentKey, "tableoid", "xmin", "xmax", "cmin", "cmax", "ctid"}
+	// reserved ends with the words that a column would hide from SQLite, and the columns that PostgreSQL gives every table.
+	reserved = []string{DataKey, InstanceKey, VersionKey, DocumentKey, "true", "false", "tableoid", "xmin", "xmax", "cmin", "cmax", "ctid"}
 )
 
 // A Declaration defines one data id.

@@ -121,7 +121,8 @@ func TestTemplatesAreConfined(t *testing.T) {
 		`{{printf "%999999999d" 1}}`:                      "has only",
 		`{{$x := .name}}`:                                 "has only",
 		"\n{{.nam}}":                                      "document:2",
-		`{{.lines}}`:                                      "range over it",
+		`{{.lines}}`:                                      "range over a list",
+		`{{range .lines}}{{if .}}x{{end}}{{end}}`:         "this is a record",
 		`<a href="{{.name}}`:                              "non-text context",
 	} {
 		_, err := (&Template{"html", text}).Compile(record)

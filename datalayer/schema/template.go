@@ -2,11 +2,13 @@ package schema
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/xml"
 	"errors"
 	"fmt"
 	html "html/template"
 	"io"
+	"slices"
 	"strings"
 	"text/template"
 	"text/template/parse"
@@ -39,7 +41,10 @@ var functions = map[string]any{
 }
 
 func printed(v any) string {
-	if text, ok := v.(xmlText); ok {
+	switch text := v.(type) {
+	case string:
+		return text
+	case xmlText:
 		return string(text)
 	}
 	return fmt.Sprint(v)
@@ -170,7 +175,7 @@ func (c confiner) check(n parse.Node, dot *value.Type) (*value.Type, error) {
 	case *parse.ActionNode:
 		return nil, c.scalars(dot, n.Pipe)
 	case *parse.IfNode:
-		return nil, c.all([]parse.Node{n.Pipe, n.List, n.ElseList}, dot)
+		return nil, cmp.Or(c.tested(dot, n.Pipe), c.all([]parse.Node{n.List, n.ElseList}, dot))
 	case *parse.RangeNode:
 		return nil, c.loop(n, dot)
 	case *parse.PipeNode:
@@ -186,7 +191,7 @@ func (c confiner) command(n *parse.CommandNode, dot *value.Type) (*value.Type, e
 	case "eq", "ne", "and", "or":
 		return nil, c.scalars(dot, n.Args[1:]...)
 	case "not", "len":
-		return nil, c.all(n.Args[1:], dot)
+		return nil, c.tested(dot, n.Args[1:]...)
 	}
 	if len(n.Args) > 1 {
 		return c.check(n, dot)
@@ -204,13 +209,22 @@ func (c confiner) all(nodes []parse.Node, dot *value.Type) error {
 }
 
 func (c confiner) scalars(dot *value.Type, nodes ...parse.Node) error {
+	return c.noneOf(dot, nodes, value.ListKind, value.RecordKind)
+}
+
+// tested refuses a record, since a null one is rendered with empty fields and would count as true.
+func (c confiner) tested(dot *value.Type, nodes ...parse.Node) error {
+	return c.noneOf(dot, nodes, value.RecordKind)
+}
+
+func (c confiner) noneOf(dot *value.Type, nodes []parse.Node, kinds ...value.Kind) error {
 	for _, n := range nodes {
 		t, err := c.check(n, dot)
 		if err != nil {
 			return err
 		}
-		if t != nil && (t.Kind == value.ListKind || t.Kind == value.RecordKind) {
-			return c.mistake(n, fmt.Errorf("this is a %s; name one of its fields, or range over it", t.Kind))
+		if t != nil && slices.Contains(kinds, t.Kind) {
+			return c.mistake(n, fmt.Errorf("this is a %s; name a record's field, or range over a list", t.Kind))
 		}
 	}
 	return nil

@@ -303,9 +303,9 @@ func (tx *Tx) RemoveDocuments(data string, documents []string) error {
 // Rejects reports whether an error is the database's objection to a value, such as a broken constraint.
 func Rejects(err error) bool {
 	if e, ok := errors.AsType[*pq.Error](err); ok {
-		const data, constraint, limit = "22", "23", "54"
+		const data, constraint, limit, raised = "22", "23", "54", "P0"
 		class := e.Code.Class()
-		return class == data || class == constraint || class == limit
+		return class == data || class == constraint || class == limit || class == raised
 	}
 	e, ok := errors.AsType[*sqlite.Error](err)
 	return ok && e.Code()&0xff == sqlite3.SQLITE_CONSTRAINT

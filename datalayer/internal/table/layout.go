@@ -78,7 +78,7 @@ func (l *layout) columns() (names, definitions []string) {
 func (l *layout) write(tx *Tx, role string, rows []Row, until []int64) error {
 	names, _ := l.columns()
 	if until != nil {
-		names = append(names, "_until")
+		names = append(names, replacedBy)
 	}
 	kinds := make([]value.Kind, len(l.fields)+1)
 	for i, field := range l.fields {
@@ -160,7 +160,7 @@ func page(r Reader, text string, args []any, width, limit int, before ...any) (p
 			return p, err
 		}
 		if count == manyRows {
-			p.Rows = slices.Grow(p.Rows, min(len(p.Rows)/count*limit, PageBytes))
+			p.Rows = slices.Grow(p.Rows, min(len(p.Rows)/count*limit, PageBytes)*9/8)
 		}
 		p.More = count == limit || len(p.Rows) >= PageBytes
 	}
@@ -173,10 +173,12 @@ func (l *layout) index(tx *Tx, role, kind string, columns ...string) error {
 	return tx.exec(fmt.Sprintf("CREATE %s IF NOT EXISTS %s ON %s (%s)", kind, name, l.table(role), list))
 }
 
-// indexCurrent indexes a table of current records by instance, and as declared.
+// indexCurrent indexes a table of current records by instance, by version, and as declared.
 func (l *layout) indexCurrent(tx *Tx, role string) error {
-	if err := l.index(tx, role, "UNIQUE INDEX", schema.InstanceKey); err != nil {
-		return err
+	for _, key := range []string{schema.InstanceKey, schema.VersionKey} {
+		if err := l.index(tx, role, "UNIQUE INDEX", key); err != nil {
+			return err
+		}
 	}
 	for _, fields := range l.data.Indexes {
 		if slices.ContainsFunc(fields, func(field string) bool { return !slices.Contains(l.fields, field) }) {

@@ -17,6 +17,9 @@ const (
 	replica = "replica"
 )
 
+// replacedBy is the column of history that holds the next version. With one underscore it would be a field's sort key.
+const replacedBy = "__until"
+
 // ErrRedefined is the error for a write under a declaration that another process has replaced.
 var ErrRedefined = errors.New("the data has been redefined")
 
@@ -37,11 +40,10 @@ func (o *Owned) Install(tx *Tx) error {
 		o.data.ID, o.revision, rand.Text())
 	for _, step := range []func() error{
 		func() error { return o.create(tx, current) },
-		func() error { return o.create(tx, history, "_until BIGINT") },
-		func() error { return o.index(tx, current, "UNIQUE INDEX", schema.VersionKey) },
+		func() error { return o.create(tx, history, replacedBy+" BIGINT") },
 		func() error { return o.index(tx, history, "UNIQUE INDEX", schema.VersionKey) },
 		func() error { return o.index(tx, history, "INDEX", schema.InstanceKey) },
-		func() error { return o.index(tx, history, "INDEX", "_until") },
+		func() error { return o.index(tx, history, "INDEX", replacedBy) },
 		func() error { return o.indexCurrent(tx, current) },
 	} {
 		if err == nil {
@@ -58,7 +60,7 @@ func (o *Owned) Head(r Reader) (head int64, epoch string, err error) {
 }
 
 // A Span chooses, in order, up to Limit of the versions after After and up to Through that had not been replaced by Base.
-// With Through at Base, it is a page of the records as they were then. Otherwise After is at Base or beyond,
+// With Through no later than Base, it is a page of the records as they were then. Otherwise After is at Base or beyond,
 // and the versions are the changes since, which come whether they match or not.
 type Span struct {
 	After, Base, Through int64
@@ -71,17 +73,18 @@ func (o *Owned) Read(r Reader, s schema.Selection, span Span) (Page, error) {
 	if err != nil {
 		return Page{}, err
 	}
-	// Few versions have been replaced since a pinned base, so the sum steers history's search to that index.
-	base, shown, past := st.bind(span.Base), "", "version + 0"
+	base, shown, past := st.bind(span.Base), "", "version"
 	if span.Through > span.Base {
-		matches, shown, past = "TRUE", matches, "version"
+		matches, shown = "TRUE", matches
+	} else if span.After == 0 {
+		past = "version + 0" // few versions have been replaced since the base, so this steers history's search to that index
 	}
 	after, through := st.bind(span.After), st.bind(span.Through)
 	from := func(role, version, also string) string {
 		return fmt.Sprintf("SELECT * FROM (SELECT %s FROM %s WHERE %s AND %[4]s > %[5]s AND %[4]s <= %[6]s%[7]s ORDER BY %[4]s LIMIT %[8]d) AS %[9]s",
 			o.selected(s, shown), o.table(role), matches, version, after, through, also, span.Limit, role)
 	}
-	text := fmt.Sprintf("%s UNION ALL %s ORDER BY 1 LIMIT %d", from(current, "version", ""), from(history, past, " AND _until > "+base), span.Limit)
+	text := fmt.Sprintf("%s UNION ALL %s ORDER BY 1 LIMIT %d", from(current, "version", ""), from(history, past, " AND "+replacedBy+" > "+base), span.Limit)
 	return page(r, text, st.args, Width(s), span.Limit)
 }
 

@@ -86,6 +86,11 @@ func (r *Replica) Position(from Reader) (p Position, err error) {
 // it returns ErrMoved, so that a page applied twice, late or by two processes changes nothing.
 // It returns the records that were replaced or have left, with no cell but their document.
 func (r *Replica) Apply(tx *Tx, from, to Position, rows []Row) (gone []Row, err error) {
+	if r.postgres { // a crash takes back the position with the rows, and they are fetched again
+		if err := tx.exec(`SET LOCAL synchronous_commit = off`); err != nil {
+			return nil, err
+		}
+	}
 	moved := ErrMoved
 	err = each(tx, `UPDATE castile_replicas SET epoch = $1, base = $2, reached = $3, current_at = $4
 		WHERE data = $5 AND shape = $6 AND epoch = $7 AND base = $8 AND reached = $9 RETURNING 1`,
@@ -127,17 +132,22 @@ func Newest(rows []Row) (instances []string, kept []Row) {
 	return instances, kept
 }
 
-// Read returns a page, in no order, of a selection that the replica covers, and the position at which it was read.
-func (r *Replica) Read(from Reader, s schema.Selection, limit int) (p Page, at Position, err error) {
+// Read returns a page of a selection that the replica covers, and the position at which it was read.
+// A span that has only a Limit gives any of the records, in no order.
+func (r *Replica) Read(from Reader, s schema.Selection, span Span) (p Page, at Position, err error) {
 	matches, st, err := r.where(s.Filter)
 	if err != nil {
 		return p, at, err
 	}
+	order := ""
+	if span.Through > 0 {
+		matches, order = matches+" AND version > "+st.bind(span.After)+" AND version <= "+st.bind(span.Through), " ORDER BY version"
+	}
 	// One statement sees the position and the rows at one moment.
 	text := fmt.Sprintf(`SELECT epoch, base, reached, current_at, found.* FROM castile_replicas
-		LEFT JOIN (SELECT %s FROM %s WHERE %s LIMIT %d) AS found ON TRUE WHERE data = %s AND shape = %s`,
-		r.selected(s, ""), r.table(replica), matches, limit, st.bind(r.data.ID), st.bind(r.shape))
-	p, err = page(from, text, st.args, Width(s), limit, &at.Epoch, &at.Base, &at.Reached, &at.CurrentAt)
+		LEFT JOIN (SELECT %s FROM %s WHERE %s LIMIT %d) AS found ON TRUE WHERE data = %s AND shape = %s%s`,
+		r.selected(s, ""), r.table(replica), matches+order, span.Limit, st.bind(r.data.ID), st.bind(r.shape), order)
+	p, err = page(from, text, st.args, Width(s), span.Limit, &at.Epoch, &at.Base, &at.Reached, &at.CurrentAt)
 	if len(p.Rows) > 0 && p.Rows[0] == 0 { // the join's row of NULLs
 		p.Rows = nil
 	}

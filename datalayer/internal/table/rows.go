@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"unsafe"
 
 	"castile/datalayer/filter"
 	"castile/value"
@@ -56,38 +57,40 @@ func pack[T string | []byte](p Packed, text T) Packed {
 
 var errMalformed = errors.New("the rows are malformed")
 
-// Rows unpacks rows of so many cells.
+// Rows unpacks rows of so many cells. They share the bytes of p, which must not change afterwards.
 func (p Packed) Rows(width int) ([]Row, error) {
-	text := string(p)
-	count := 0
-	for at := 0; at < len(p); count++ {
-		size, n := binary.Uvarint(p[at:])
-		if n <= 0 || size > uint64(len(p)-at-n+1) {
+	columns := 0
+	for rest := p; len(rest) > 0; columns++ {
+		size, n := binary.Uvarint(rest)
+		if n <= 0 || size > uint64(len(rest)-n+1) {
 			return nil, errMalformed
 		}
-		at += n + max(int(size)-1, 0)
+		rest = rest[n+max(int(size)-1, 0):]
 	}
-	if count%(leading+width) != 0 {
+	if columns%(leading+width) != 0 {
 		return nil, errMalformed
 	}
-	cells := make([]Cell, count)
-	for i, at := 0, 0; i < count; i++ {
-		size, n := binary.Uvarint(p[at:])
-		if at += n; size > 0 {
-			cells[i] = Cell{text[at : at+int(size)-1], true}
-			at += int(size) - 1
-		}
-	}
-	rows := make([]Row, count/(leading+width))
+	rows := make([]Row, columns/(leading+width))
+	cells := make([]Cell, len(rows)*width)
 	for i := range rows {
-		row := cells[i*(leading+width):][:leading+width]
-		version, err := strconv.ParseInt(row[0].Text, 10, 64)
+		version, err := strconv.ParseInt(p.next().Text, 10, 64)
 		if err != nil {
 			return nil, errMalformed
 		}
-		rows[i] = Row{version, row[1].Text, row[2].Text == "1", row[leading:]}
+		rows[i] = Row{version, p.next().Text, p.next().Text == "1", cells[i*width : (i+1)*width]}
+		for at := range width {
+			rows[i].Cells[at] = p.next()
+		}
 	}
 	return rows, nil
+}
+
+// next takes off the first column, which is known to be whole.
+func (p *Packed) next() Cell {
+	size, n := binary.Uvarint(*p)
+	text := (*p)[n:][:max(int(size)-1, 0)]
+	*p = (*p)[n+len(text):]
+	return Cell{unsafe.String(unsafe.SliceData(text), len(text)), size > 0}
 }
 
 func isComposite(kind value.Kind) bool {

@@ -64,6 +64,8 @@ func (w *where) comparison(f *filter.Filter, exact bool) string {
 	switch {
 	case f.Op == filter.IsNull:
 		return column + " IS NULL"
+	case f.Op == filter.Present:
+		return "CASE WHEN " + column + " IS NOT NULL THEN TRUE END"
 	case f.Op == filter.OneOf && exact:
 		return column + " IS NOT NULL AND " + w.in(column, texts)
 	case f.Op == filter.OneOf:
