@@ -63,8 +63,9 @@ func (s *space) moves(m marking, v *vertex) (moves []move) {
 			arrived = append(arrived, a.id)
 		}
 	}
-	s.work += len(v.in) + len(m)
+	s.work += len(v.in)
 	take := func(tokens ...int) []move {
+		s.work += len(m)
 		if v.cancels {
 			return append(moves, move{vertex: v, rest: s.withdraw(m, v, tokens)})
 		}
@@ -117,6 +118,7 @@ func (s *space) upstream(join *vertex, arcs []int) map[*vertex]bool {
 // expectsMore reports whether a token can reach an empty arc of the join and none that is marked.
 func (s *space) expectsMore(m marking, join *vertex, arrived []int) bool {
 	covered := s.upstream(join, arrived)
+	s.work += len(m)
 	return slices.ContainsFunc(m.onArcs(), func(token int) bool {
 		v := s.net.arcs[token].to
 		return v != join && s.feeds[join][v] && !covered[v] && !m.has(v.flag())

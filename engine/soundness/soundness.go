@@ -111,6 +111,8 @@ func report(findings *finding.List, p *model.Process, g *model.Graph, searches [
 	})
 	if last := searches[len(searches)-1]; last.gaveUp == "" {
 		last.reportDead(findings, g, stuck)
+	} else if stuck {
+		findings.Add(finding.Warning, "undecided", placeOf(p), "there may be more faults, because %s; correct the deadlock, and check again", last.gaveUp)
 	} else {
 		findings.Add(finding.Warning, "undecided", placeOf(p),
 			"soundness is undecided because %s; close each split with a join of its own kind, or move parts into subflows", last.gaveUp)

@@ -72,3 +72,11 @@ func BenchmarkWide(b *testing.B) {
 		})
 	}
 }
+
+func TestADeadlockBeyondTheBoundIsFoundByProbing(t *testing.T) {
+	const branch = "p#: and | q#: and | g#: xor | s -> p# -> a#, g# | a# -> q# -> j | g# -[x > 1]-> e# | g# -otherwise-> q#"
+	got := summary(Check(process(t, branches("and", "or", branch, ""))))
+	if !strings.HasPrefix(got, "false deadlock@q") || !strings.HasSuffix(got, " undecided@main") {
+		t.Errorf("got %q, want a deadlock at an inner join, and a search that stopped", got)
+	}
+}
