@@ -134,6 +134,7 @@ func (e *Engine) startsOn(m store.Message) []triggeredStart {
 }
 
 type spawned struct {
+	ID           string        `json:"id"`
 	Version      int64         `json:"version"`
 	By           string        `json:"by"`
 	Process      string        `json:"process"`
@@ -141,8 +142,10 @@ type spawned struct {
 	Conversation string        `json:"conversation"`
 }
 
-func spawnPayload(parent store.Instance, start step.Start) []byte {
+func spawnPayload(parent store.Instance, spawn step.Spawn) []byte {
+	start := spawn.Start
 	return payload(value.ObjectOf(
+		value.Member{Key: "id", Value: value.String(spawn.ID)},
 		value.Member{Key: "version", Value: value.Int(parent.Version)},
 		value.Member{Key: "by", Value: value.String(parent.StartedBy)},
 		value.Member{Key: "process", Value: value.String(start.Process)},
@@ -156,9 +159,17 @@ func (e *Engine) spawn(ctx context.Context, m store.Message) error {
 	if err := json.Unmarshal(m.Payload, &child); err != nil {
 		return fmt.Errorf("the subflow that instance %s starts: %w", m.Key, err)
 	}
-	_, err := e.start(ctx, store.Instance{Version: child.Version, StartedBy: child.By, Parent: m.Key},
-		step.Start{Process: child.Process, Input: child.Input, Conversation: child.Conversation}, consuming(m))
-	return e.setAsideIfRejected(m, err)
+	origin := store.Instance{ID: child.ID, RequestKey: child.ID, Version: child.Version, StartedBy: child.By, Parent: m.Key}
+	start := step.Start{Process: child.Process, Input: child.Input, Conversation: child.Conversation}
+	if child.ID == "" {
+		_, err := e.start(ctx, origin, start, consuming(m))
+		return e.setAsideIfRejected(m, err)
+	}
+	// The id decides which engine starts it, and as a request key makes a repeat harmless.
+	if _, err := e.startOnce(ctx, origin, start); err != nil {
+		return e.setAsideIfRejected(m, err)
+	}
+	return e.committer.Submit(consuming(m)).Wait()
 }
 
 // setAsideIfRejected sets aside a message that can never start its process, so that it does not hold up those behind it.

@@ -158,7 +158,7 @@ func (t *turn) letters() []store.Message {
 			letter.Payload = payload(effect.Payload)
 		case step.Spawn:
 			letter.Address = store.Address{Kind: spawnKind, Key: t.r.id}
-			letter.Payload = spawnPayload(t.r.row, effect.Start)
+			letter.Payload = spawnPayload(t.r.row, effect)
 		default:
 			continue
 		}

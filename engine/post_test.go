@@ -118,6 +118,22 @@ func TestAnAsynchronousSubflowStartsOnce(t *testing.T) {
 	})
 }
 
+func TestAParentHoldsItsAsynchronousSubflowsID(t *testing.T) {
+	onEach(t, `
+		process parent
+		  out id: string
+		  go: subflow child async instance=id
+		process child
+		  a: call erp.Write`, func(r *rig) {
+		id, _ := value.Text(r.start("parent", `{}`).Output.Get("id"))
+		r.restart()
+		r.eventually("the child", func() bool { return r.count("child", step.Completed) == 1 && r.Quiet() })
+		child, err := r.Instance(r.Context(), id)
+		r.check(err)
+		r.expect(child, `completed {}`)
+	})
+}
+
 func TestTimersOutliveARestart(t *testing.T) {
 	onEach(t, `
 		in wait: string

@@ -77,10 +77,18 @@ func (e *Engine) startOnce(ctx context.Context, origin store.Instance, start ste
 	if !isElsewhere(err) {
 		return instance, err
 	}
-	if err := e.forward(ctx, partitionFor(keyOf(origin, start)), &request{Start: &start, Origin: origin}); err != nil {
+	if err := e.forward(ctx, partitionOf(idFor(origin, start)), &request{Start: &start, Origin: origin}); err != nil {
 		return nil, err
 	}
 	return afterCommit(e.requested(ctx, origin, start))
+}
+
+// idFor returns the id that origin has been promised, or else a new one in its key's partition.
+func idFor(origin store.Instance, start step.Start) string {
+	if origin.ID != "" {
+		return origin.ID
+	}
+	return newIDIn(partitionFor(keyOf(origin, start)))
 }
 
 func keyOf(origin store.Instance, start step.Start) string {
@@ -91,7 +99,7 @@ func (e *Engine) startOnceHere(ctx context.Context, origin store.Instance, start
 	key := keyOf(origin, start)
 	return once(ctx, e, key, func(ctx context.Context) (*Instance, error) {
 		// The pin comes first, so that no other engine can use the key after it has been looked for.
-		r, err := e.residents.acquire(newIDIn(partitionFor(key)))
+		r, err := e.residents.acquire(idFor(origin, start))
 		if err != nil {
 			return nil, err
 		}
