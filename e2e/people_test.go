@@ -159,3 +159,33 @@ func TestAdministratorsAreToldOfAnIncidentDespiteACrash(t *testing.T) {
 	contains(t, told.String(), `"process":"expense","activity":"describe","kind":"expression"`, incident)
 	equal(t, strings.Contains(told.String(), "confidential"), false)
 }
+
+func TestATaskWaitsForItsRole(t *testing.T) {
+	t.Parallel()
+	dir := folder(t, "expenses")
+	file := filepath.Join(dir, "org.yaml")
+	edit(t, file, "clerk", "teller")
+	s := serve(t, dir, "--org", file)
+	sue, bob := s.worker("sue"), s.worker("bob")
+	sue.cli("instances", "start", "expense", "--input", `{"amount": 1, "office": "confidential"}`)
+	sue.cli("tasks", "complete", sue.sees("describe"))
+	bob.sees("")
+	edit(t, file, "teller", "clerk")
+	equal(t, s.cli("org", "apply", file).status, 0)
+	eventually(t, "the task to be offered", func() bool { return s.get("/api/v1/tasks?view=unassigned").at("items") == "[]" })
+	// Nothing says what the step needs, and there are domains to keep apart.
+	equal(t, bob.cli("tasks", "show", bob.sees("check"), "--json").at("data"), "{}")
+}
+
+func TestUsersChangeTheirOwnPassword(t *testing.T) {
+	t.Parallel()
+	s := serve(t)
+	s.addUser("joe", "work")
+	change := func(current string) int {
+		return s.do(http.MethodPut, "/api/v1/me/password", `{"current": "`+current+`", "new": "next"}`, as("joe")).status
+	}
+	equal(t, change("a guess"), http.StatusForbidden)
+	equal(t, change("joe-password"), http.StatusOK)
+	equal(t, s.get("/api/v1/me", as("joe")).status, http.StatusUnauthorized)
+	contains(t, execute(t, []string{"CASTILE_SERVER=" + s.url, "CASTILE_PASSWORD=next"}, testenv.Binary(t), "users", "me", "--user", "joe").body, "joe")
+}
