@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"castile/domain/datahost"
 	"castile/engine"
 	"castile/engine/step"
 	"castile/internal/store"
@@ -21,7 +22,7 @@ const (
 	onceAttempts = 5
 )
 
-// RunOnce runs one instance against the project's real services, on a store that it throws away.
+// RunOnce runs one instance against the project's real services, on a store and data nodes that it throws away.
 // It returns when nothing more will happen without a person, or no timer is due within longestWait, or ctx ends.
 func RunOnce(ctx context.Context, p *project.Project, request engine.Request, longestWait time.Duration) (_ *engine.Instance, err error) {
 	p.ShortenRetries(onceAttempts)
@@ -30,18 +31,27 @@ func RunOnce(ctx context.Context, p *project.Project, request engine.Request, lo
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	s, err := store.Open(ctx, filepath.Join(dir, "castile.db"))
+	database := filepath.Join(dir, "castile.db")
+	s, err := store.Open(ctx, database)
 	if err != nil {
 		return nil, err
 	}
 	defer s.Close()
-	deployed, err := catalog.Open(ctx, catalog.Config{Store: s, Folder: p, Env: os.LookupEnv, Log: slog.New(slog.DiscardHandler)})
+	log, departments := slog.New(slog.DiscardHandler), p.Standing.Tree
+	deployed, err := catalog.Open(ctx, catalog.Config{Store: s, Folder: p, Env: os.LookupEnv, Log: log,
+		Organisation: func(string) (project.Tree, string) { return departments, project.Centre }})
 	if err != nil {
 		return nil, err
 	}
 	defer deployed.Close()
+	data := datahost.NewCentre(datahost.Config{Catalog: deployed, Store: database, Log: log,
+		Departments: func() project.Tree { return departments }, Server: func(string) string { return "" }})
+	defer data.Close()
+	if err := data.Define(ctx, deployed.Current()); err != nil {
+		return nil, err
+	}
 
-	e := engine.New(engine.Config{Store: s, Catalog: deployed, Tasks: deployed.Tasks(), IgnoreSchedules: true})
+	e := engine.New(engine.Config{Store: s, Catalog: deployed, Tasks: data, IgnoreSchedules: true})
 	defer e.Close()
 	instance, err := e.Start(ctx, request)
 	if err == nil {

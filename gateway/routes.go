@@ -24,7 +24,8 @@ func (s *Server) handler() http.Handler {
 	mux.Handle("GET /metrics", s.signedIn(promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{}), access.Operate))
 	mux.Handle("GET /{$}", s.signedIn(http.HandlerFunc(s.index), access.Start, access.Operate))
 	mux.Handle(rest.Prefix+"/", s.signedIn(rest.New(rest.Config{
-		Engine: s.engine, Catalog: s.catalog, People: s.people.api(), Domains: s.domains.api(), Log: c.Log, MaxBodyBytes: c.MaxBodyBytes})))
+		Engine: s.engine, Catalog: s.catalog, People: s.people.api(), Domains: s.domains.api(), Data: s.data.Centre,
+		Log: c.Log, MaxBodyBytes: c.MaxBodyBytes})))
 	// An endpoint may have any path, and signs its callers in itself: their password may be in the envelope.
 	mux.Handle("/", soap.New(soap.Config{Engine: s.engine, Catalog: s.catalog, Users: s.people.users, MayStart: s.people.mayStart, Log: c.Log,
 		MaxBodyBytes: c.MaxBodyBytes, PublicURL: c.PublicURL, RunTimeout: c.RunTimeout}))

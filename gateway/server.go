@@ -32,6 +32,7 @@ type Config struct {
 
 	People  PeopleConfig
 	Domains DomainsConfig
+	Data    DataNodes
 	TLS     *tls.Config
 	// PublicURL is the server's address as its clients know it. By default WSDLs echo the request's Host.
 	PublicURL string
@@ -54,6 +55,7 @@ type Server struct {
 	store    *store.Store
 	people   people
 	domains  domains
+	data     data
 	catalog  *catalog.Catalog
 	engine   *engine.Engine
 	metrics  *prometheus.Registry
@@ -84,11 +86,19 @@ func (s *Server) open(ctx context.Context) (err error) {
 	if c.TLS != nil {
 		s.listener, s.URL = tls.NewListener(s.listener, c.TLS), "https://"+s.listener.Addr().String()
 	}
-	if s.catalog, err = catalog.Open(ctx, catalog.Config{Store: s.store, Folder: c.Project, Env: c.Env, AllowEnv: c.AllowEnv, Log: c.Log}); err != nil {
+	deployments := catalog.Config{Store: s.store, Folder: c.Project, Env: c.Env, AllowEnv: c.AllowEnv, Log: c.Log}
+	deployments.Organisation = s.standingOf
+	if err := s.readOrganisation(ctx); err != nil {
 		return err
 	}
-	settings := engine.Config{Store: s.store, Catalog: s.catalog, Tasks: s.catalog.Tasks(), Log: c.Log, Metrics: s.metrics, Recorders: c.Recorders}
+	if s.catalog, err = catalog.Open(ctx, deployments); err != nil {
+		return err
+	}
+	settings := engine.Config{Store: s.store, Catalog: s.catalog, Log: c.Log, Metrics: s.metrics, Recorders: c.Recorders}
 	if err := s.openDomains(ctx, &settings); err != nil {
+		return err
+	}
+	if err := s.openData(ctx, &settings); err != nil {
 		return err
 	}
 	if err := s.openPeople(ctx, &settings); err != nil {
@@ -141,6 +151,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	var background sync.WaitGroup
 	background.Go(func() { s.runDomains(working) })
 	background.Go(func() { s.runPeople(working) })
+	background.Go(func() { s.data.Run(working) })
 	var err error
 	select {
 	case <-ctx.Done():
@@ -171,6 +182,9 @@ func (s *Server) close() error {
 		_ = s.listener.Close() // Serve has usually closed it
 	}
 	err = s.closeDomains()
+	if s.data.Centre != nil {
+		err = errors.Join(err, s.data.Close())
+	}
 	if s.catalog != nil {
 		err = errors.Join(err, s.catalog.Close())
 	}

@@ -30,6 +30,7 @@ type TaskServerConfig struct {
 	// Listen is the host and port of /healthz, /metrics and the API for people. Without it, no port opens.
 	Listen string
 	Desk   DeskConfig
+	Data   DataNodes
 	Log    *slog.Logger
 }
 
@@ -58,6 +59,11 @@ func RunTaskServer(ctx context.Context, config TaskServerConfig) (err error) {
 	}
 	// Whatever else the department runs adds its handlers to server.Bus, and its routes to these, before Run.
 	routes := taskServerRoutes(server)
+	data, err := hostData(ctx, server, config.Data)
+	defer data.Close()
+	if err != nil {
+		return err
+	}
 	closeDesk, err := openDesk(ctx, config, server, routes)
 	if err != nil {
 		return err

@@ -12,7 +12,7 @@ import (
 )
 
 // sections are the top-level keys of castile.yaml.
-var sections = []string{"services", "bindings", "conditions", "endpoints", "processes", "accept"}
+var sections = []string{"services", "bindings", "conditions", "endpoints", "processes", "accept", "organisation", "defined_at", "data"}
 
 // A config reads the parts of one castile.yaml.
 type config struct {
@@ -116,6 +116,14 @@ func (c *config) dropIncomplete(entry *tree.Node, path string, binding *model.Bi
 	if slices.ContainsFunc(binding.Errors, func(e model.ErrorSource) bool { return e.Name == "" || e.When == nil }) {
 		c.Findings.Add(finding.Error, "missing-key", c.Pos(entry.Get("errors"), path), `each of %s.errors needs "name" and "when"; add them`, path)
 		binding.Errors = nil
+	}
+	if slices.ContainsFunc(binding.Supply, func(s *model.SupplySource) bool { return s.Data == "" || s.Fields == nil && s.File == nil }) {
+		c.Findings.Add(finding.Error, "missing-key", c.Pos(entry.Get("supply"), path), `each of %s.supply needs "data", and "fields" or "file"; add them`, path)
+		binding.Supply = nil
+	}
+	if slices.ContainsFunc(binding.Receive, func(r *model.ReceiveSource) bool { return len(r.Data) == 0 || len(r.Output) == 0 }) {
+		c.Findings.Add(finding.Error, "missing-key", c.Pos(entry.Get("receive"), path), `each of %s.receive needs "data" and "output"; add them`, path)
+		binding.Receive = nil
 	}
 }
 

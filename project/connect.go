@@ -87,6 +87,9 @@ func (p *Project) Contract(service string) (any, error) {
 
 // Answer stands in for every service in a rehearsal, with a sample of the reply that the contract declares.
 func (p *Project) Answer(call *task.Call) task.Outcome {
+	if _, isData := DataNodeOf(call.Service); isData {
+		return p.understudy.answer(p, call)
+	}
 	_, err := p.Contract(call.Service)
 	if err == nil {
 		_, err = p.Service(call.Service).describe(call.Operation)

@@ -86,7 +86,8 @@ func load(source *files, roots []string, opts Options) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Project{Packages: importersFirst(packages), Bundle: Bundle{}, Connections: Connections{}, Dir: source.dir}
+	p := &Project{Packages: importersFirst(packages), Bundle: Bundle{}, Connections: Connections{}, Dir: source.dir,
+		flows: flows{suppliers: map[string][]supplier{}}, understudy: new(understudy)}
 	l := &loader{Project: p, files: source}
 	for _, pkg := range packages {
 		l.keep(pkg.Pos.File)
@@ -94,9 +95,16 @@ func load(source *files, roots []string, opts Options) (*Project, error) {
 	root, unreadable := l.readConfig()
 	l.config = newConfig(ConfigFile, root, &p.Findings)
 	opts.Rehearsal = opts.Rehearsal || opts.RehearseBare && l.configFile == ""
-	l.dropOthersEntries()
+	l.readStanding()
+	l.readData()
+	exchanges := &exchanges{l, newConfig(ConfigFile, root, new(finding.List)).placement()}
+	for _, binding := range l.dropOthersEntries() {
+		exchanges.noteSuppliers(binding)
+	}
 	services := l.readServices()
-	l.compile(services, imported, opts)
+	l.compile(services, exchanges, imported, opts)
+	exchanges.checkData()
+	l.add(p.checkStanding(p.Standing.Tree, exchanges.placement))
 	l.report(roots, opts.SkipSoundness || len(unreadable) > 0)
 	services.readEndpoints()
 	l.people(p.Definition)
@@ -154,8 +162,8 @@ func (l *loader) readConfig() (root *tree.Node, unreadable finding.List) {
 	return nil, unreadable
 }
 
-func (l *loader) compile(services *catalog, imported finding.List, opts Options) {
-	settings := model.Settings{Bindings: l.bindings(), Conditions: l.conditions(), Services: services, Rehearsal: opts.Rehearsal}
+func (l *loader) compile(services *catalog, exchanges *exchanges, imported finding.List, opts Options) {
+	settings := model.Settings{Bindings: l.bindings(), Conditions: l.conditions(), Services: services, Exchanges: exchanges, Rehearsal: opts.Rehearsal}
 	definition, findings := model.Compile(l.Packages, settings)
 	l.Definition = definition
 	l.add(findings)
@@ -174,10 +182,10 @@ func (l *loader) locateFindings() {
 	l.Findings = findings.Sorted()
 }
 
-// dropOthersEntries removes what castile.yaml says about the folder's packages that were not loaded.
-func (l *loader) dropOthersEntries() {
+// dropOthersEntries removes what castile.yaml says about the folder's packages that were not loaded, and returns their bindings.
+func (l *loader) dropOthersEntries() (bindings []*tree.Node) {
 	if l.root == nil {
-		return
+		return nil
 	}
 	others := map[string]bool{}
 	for _, name := range l.files.packages() {
@@ -194,13 +202,15 @@ func (l *loader) dropOthersEntries() {
 		id, _, _ := strings.Cut(key, "/")
 		return others[id]
 	}
-	for _, section := range []string{"bindings", "conditions", "processes"} {
+	bindings = l.root.Get("bindings").Take(func(entry *tree.Node) bool { return isOthers(entry.Key) })
+	for _, section := range []string{"conditions", "processes"} {
 		l.root.Get(section).Take(func(entry *tree.Node) bool { return isOthers(entry.Key) })
 	}
 	l.root.Get("accept").Take(func(item *tree.Node) bool { return isOthers(item.Value("element")) })
 	for _, endpoint := range l.root.Get("endpoints").All() {
 		endpoint.Get("operations").Take(func(operation *tree.Node) bool { return isOthers(operation.Value("process")) })
 	}
+	return bindings
 }
 
 // markIDs sets each id with which a key of castile.yaml can start.

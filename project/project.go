@@ -28,9 +28,14 @@ type Project struct {
 	Packages   []*xpdl.Package
 	Services   []*Service
 	Endpoints  []*Endpoint
+	Data       []*Data
+	Standing   Standing
 
 	Bundle      Bundle
 	Connections Connections
 	// Dir is the folder that Load read, from which paths in Connections start. It is "" after Open.
 	Dir string
+
+	flows
+	understudy *understudy
 }

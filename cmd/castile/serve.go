@@ -35,6 +35,7 @@ type serveVerb struct {
 	LogLevel   slog.Level    `env:"CASTILE_LOG_LEVEL" default:"info" help:"debug, info, warn or error."`
 	LogFormat  string        `env:"CASTILE_LOG_FORMAT" enum:"text,json" default:"text" help:"text or json."`
 
+	dataFlags
 	domainFlags
 	peopleFlags
 }
@@ -89,8 +90,14 @@ func (c *serveVerb) config() (config gateway.Config, err error) {
 	if err := errors.Join(c.peopleFlags.apply(&config.People), c.domainFlags.apply(&config.Domains)); err != nil {
 		return config, unusable(err)
 	}
-	if c.Path != "" {
-		config.Project, err = loadRunnable(c.Path, project.Options{})
+	if config.Data, err = c.nodes(); err != nil || c.Path == "" {
+		return config, unusable(err)
+	}
+	if config.Project, err = loadRunnable(c.Path, project.Options{}); err != nil {
+		return config, err
+	}
+	if file := config.Project.OrganisationFile(); file != "" && config.People.Organisation == nil {
+		config.People.Organisation, err = readOrganisation(file)
 	}
 	return config, err
 }

@@ -25,6 +25,7 @@ type taskServerVerb struct {
 	LogLevel  slog.Level `env:"CASTILE_LOG_LEVEL" default:"info" help:"debug, info, warn or error."`
 	LogFormat string     `env:"CASTILE_LOG_FORMAT" enum:"text,json" default:"text" help:"text or json."`
 
+	dataFlags
 	deskFlags
 }
 
@@ -34,7 +35,8 @@ SIGTERM or Ctrl-C lets the calls under way finish, then stops.
 
 Examples:
   castile servers add warehouse > warehouse.token
-  castile task-server warehouse.yaml --token-file warehouse.token`
+  castile task-server warehouse.yaml --token-file warehouse.token
+  castile task-server --token-file legal.token --data-node legal=postgres://castile@db.example.com/contracts`
 }
 
 func (c *taskServerVerb) Run(ctx context.Context) (err error) {
@@ -43,6 +45,9 @@ func (c *taskServerVerb) Run(ctx context.Context) (err error) {
 		return unusable(err)
 	}
 	if err := c.apply(&config.Desk); err != nil {
+		return unusable(err)
+	}
+	if config.Data, err = c.nodes(); err != nil {
 		return unusable(err)
 	}
 	if c.DB == "" {

@@ -14,6 +14,7 @@ import (
 	"castile/engine"
 	"castile/internal/bus"
 	"castile/internal/store"
+	"castile/project"
 	"castile/project/catalog"
 )
 
@@ -37,6 +38,9 @@ type Broker struct {
 // A Centre is an engine's Router, and one of its Recorders.
 type Centre struct {
 	Config
+	// Placed, if it is set before the engine starts, gives task servers to services that no project lists.
+	Placed func(service string) (project.Domains, bool)
+
 	engine  *engine.Engine
 	running chan struct{} // closed once engine is set
 	changed <-chan struct{}
@@ -62,6 +66,12 @@ func Open(ctx context.Context, config Config) (*Centre, error) {
 
 // Attach lets another part of the server use the bus. It is called before Run, and attach before the bus starts, if it does.
 func (c *Centre) Attach(attach func(*bus.Bus)) { c.attached = append(c.attached, attach) }
+
+// Has reports whether a task server has been added, and not retired.
+func (c *Centre) Has(id string) bool {
+	m := c.member(id)
+	return m != nil && m.Standing != store.Retired
+}
 
 const choresEvery = time.Second
 

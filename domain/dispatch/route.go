@@ -30,6 +30,9 @@ func (c *Centre) Route(call *task.Call) string {
 // resolve returns the least loaded live server that is given the service: "" for the centre's own, or else nobody.
 func (c *Centre) resolve(service string) (id string, chosen *member) {
 	domains, placed := c.Catalog.Current().Placement.Services[service]
+	if !placed && c.Placed != nil {
+		domains, placed = c.Placed(service)
+	}
 	if !placed {
 		return "", nil
 	}
@@ -98,7 +101,8 @@ func (c *Centre) Record(s *engine.Step) (write func(*store.Batch), done func()) 
 
 // inUse reports whether anything has to do with task servers.
 func (c *Centre) inUse() bool {
-	return len(c.members()) > 0 || len(c.Catalog.Current().Placement.Services) > 0
+	current := c.Catalog.Current()
+	return len(c.members())+len(current.Placement.Services)+len(current.Data) > 0
 }
 
 type attempt struct {

@@ -120,6 +120,9 @@ func (g guarded) Reserve(ctx context.Context, call *task.Call) (task.Slot, error
 }
 
 func (g guarded) judge(call *task.Call) *task.Outcome {
+	if _, isData := project.DataNodeOf(call.Service); isData { // the data node judges by its stubs
+		return nil
+	}
 	if _, offered := g.department.Services[call.Service]; !offered {
 		return adapters.Failure(task.Unsent, "its task server no longer offers the service %s", call.Service)
 	}

@@ -27,11 +27,13 @@ func (s *step) compile() {
 	default:
 		s.task()
 	}
-	s.followLink()
+	s.call = n.Call
 	s.endRuns()
 	s.deadlines()
 	s.assignAround()
 	n.Performer = s.performer()
+	s.exchange()
+	s.followLink()
 }
 
 // name is what findings call the step.
@@ -46,7 +48,7 @@ func (s *step) gap(setting, text string) Gap {
 func (s *step) use(what string) use {
 	u := s.flowBuilder.use(what + " of " + s.name())
 	if s.thrower != nil {
-		u = u.with("fault", faultType(s.thrower.node.Call.Detail(s.exception)))
+		u = u.with("fault", faultType(s.thrower.call.Detail(s.exception)))
 	}
 	for _, n := range []*Node{s.undoes, s.node} {
 		if n == nil || n.Loop == nil {
@@ -86,17 +88,15 @@ func (s *step) task() {
 	// A person does in one sitting whatever the activity leaves to them in a row.
 	parts = slices.CompactFunc(parts, func(a, b *Node) bool { return a.Kind == Human && b.Kind == Human })
 	if len(parts) == 1 {
-		p := parts[0]
-		n.Kind, n.Script, n.Call, n.Subflow, n.Body, n.Trigger, n.Form = p.Kind, p.Script, p.Call, p.Subflow, p.Body, p.Trigger, p.Form
+		n.takeWork(parts[0])
 		return
 	}
 	n.Kind, n.Body = Block, &Graph{Starts: parts[:1]}
-	for i, part := range parts {
-		s.hide(n.Body, part, "part")
-		if i > 0 {
-			s.link(parts[i-1], part)
-		}
-	}
+	s.chain(n.Body, nil, "part", parts)
+}
+
+func (n *Node) takeWork(p *Node) {
+	n.Kind, n.Script, n.Call, n.Subflow, n.Body, n.Trigger, n.Form = p.Kind, p.Script, p.Call, p.Subflow, p.Body, p.Trigger, p.Form
 }
 
 // replaced reports whether the activity's own binding, not an application's, says what it does.
@@ -121,6 +121,9 @@ func (s *step) parts() []*Node {
 			binding := cmp.Or(s.applicationBinding(call.ID), &Binding{})
 			part := s.work(binding, s.applicationSignature(call), call)
 			s.checkBinding(binding, []*Node{part})
+			if binding.At != "" || binding.Receive != nil || binding.Supply != nil {
+				s.reject("binding-misplaced", binding.Pos, "%s calls several applications, so `at`, `receive` and `supply` go under %s; move them", s.name(), s.key)
+			}
 			parts = append(parts, part)
 		}
 		if b := s.binding; b.Input != nil || b.Output != nil || b.Headers != nil || b.Errors != nil {

@@ -49,6 +49,7 @@ func (b *Binding) over(base *Binding) *Binding {
 	}
 	merged.Each, merged.Deadlines = cmp.Or(b.Each, base.Each), given(b.Deadlines, base.Deadlines)
 	merged.Before, merged.After = given(b.Before, base.Before), given(b.After, base.After)
+	merged.At, merged.Receive, merged.Supply = cmp.Or(b.At, base.At), given(b.Receive, base.Receive), given(b.Supply, base.Supply)
 	return &merged
 }
 

@@ -26,6 +26,7 @@ type step struct {
 	binding  *Binding    // never nil
 	key      string      // of its binding
 	last     *Node       // where its exits begin: node, or a hidden one after it
+	call     *Call       // if that is all its work
 	reply    *value.Type // of its call or subflow
 	undoes   *Node       // if it is a Compensation
 	compiled bool

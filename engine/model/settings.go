@@ -12,6 +12,7 @@ type Settings struct {
 	Bindings   []*Binding
 	Conditions []*Condition
 	Services   Services
+	Exchanges  Exchanges
 	// Rehearsal makes a step that is unbound or a formula that cannot be compiled a warning, not an error.
 	Rehearsal bool
 }
@@ -67,6 +68,10 @@ type Binding struct {
 	CancelRest    bool          // starting the step withdraws the tokens that could still reach it
 	Form          []string      // the data fields that a person may set
 	Before, After []NamedSource // by target; they replace the activity's assignments at its start and end
+
+	At      string // the department in which the step runs
+	Receive []*ReceiveSource
+	Supply  []*SupplySource
 
 	Initial *Source       // of a data field, whose Key is process/field
 	Assign  []NamedSource // of a transition, whose Key is process/transition

@@ -14,6 +14,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"castile/domain/datahost"
 	"castile/engine"
 	"castile/gateway/access"
 	"castile/project/catalog"
@@ -31,7 +32,8 @@ type Config struct {
 	Catalog *catalog.Catalog
 	People
 	Domains
-	Log *slog.Logger
+	Data *datahost.Centre
+	Log  *slog.Logger
 	// MaxBodyBytes bounds a request.
 	MaxBodyBytes int64
 }
@@ -64,6 +66,7 @@ func New(config Config) http.Handler {
 	a.messageRoutes()
 	a.peopleRoutes()
 	a.domainRoutes()
+	a.dataRoutes()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// JSON is all that the API reads, and curl -d calls it a form.
 		r.Header.Set("Content-Type", "application/json")

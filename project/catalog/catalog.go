@@ -19,7 +19,7 @@ import (
 	"castile/project"
 )
 
-// Config is what a Catalog works with. Only Folder and AllowEnv may be empty.
+// Config is what a Catalog works with. Folder, AllowEnv and Organisation may be empty.
 type Config struct {
 	Store *store.Store
 	// Folder is the server's own project. Its connections are trusted, and no upload changes them.
@@ -27,11 +27,16 @@ type Config struct {
 	Env      func(string) (string, bool)
 	AllowEnv []string // the variables that uploads may read
 	Log      *slog.Logger
+	// Organisation bounds what each definition node may deploy. Without one there are no departments.
+	Organisation Organisation
 }
 
 // A Catalog is safe for concurrent use.
 type Catalog struct {
 	Config
+	// Prepare, if it is set before any upload, is given each new deployment before it is stored, and may refuse it.
+	Prepare func(context.Context, *Current) error
+
 	tasks       *adapters.Server
 	longestCall atomic.Int64
 
@@ -77,6 +82,7 @@ type Current struct {
 	Processes map[string]engine.Deployed
 	Services  map[string]Versioned[*project.Service]
 	Endpoints map[string]Versioned[*project.Endpoint] // by path
+	Data      map[string]Versioned[*project.Data]
 	// Placement holds the domains of those services and processes that have any.
 	// A service's include project.Centre if this server calls it too.
 	Placement project.Placement
@@ -95,6 +101,7 @@ const (
 	processRoute  = "process"
 	serviceRoute  = "service"
 	endpointRoute = "endpoint"
+	dataRoute     = "data"
 )
 
 func routesOf(p *project.Project, version int64) []store.Route {
@@ -111,6 +118,11 @@ func routesOf(p *project.Project, version int64) []store.Route {
 	for _, endpoint := range p.Endpoints {
 		routes = append(routes, store.Route{Kind: endpointRoute, Name: endpoint.Path, Version: version})
 	}
+	for _, data := range p.Data {
+		if !data.Imported {
+			routes = append(routes, store.Route{Kind: dataRoute, Name: data.ID, Version: version})
+		}
+	}
 	return routes
 }
 
@@ -118,6 +130,7 @@ func routesOf(p *project.Project, version int64) []store.Route {
 func (c *Catalog) follow(ctx context.Context, routes []store.Route, connections map[string]connection) (*Current, error) {
 	current := &Current{routes: routes, Processes: map[string]engine.Deployed{},
 		Services: map[string]Versioned[*project.Service]{}, Endpoints: map[string]Versioned[*project.Endpoint]{},
+		Data:      map[string]Versioned[*project.Data]{},
 		Placement: project.Placement{Services: map[string]project.Domains{}, Processes: map[string]project.Domains{}}}
 	placements := map[int64]project.Placement{}
 	for _, route := range routes {
@@ -164,6 +177,10 @@ func (current *Current) add(route store.Route, p *project.Project) bool {
 		service := p.Service(route.Name)
 		current.Services[route.Name] = Versioned[*project.Service]{route.Version, service}
 		return service != nil
+	case dataRoute:
+		data := p.DataNamed(route.Name)
+		current.Data[route.Name] = Versioned[*project.Data]{route.Version, data}
+		return data != nil
 	}
 	for _, endpoint := range p.Endpoints {
 		if endpoint.Path == route.Name {

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -19,6 +20,7 @@ type change struct {
 	project     *project.Project // nil if nothing is being deployed
 	version     store.Version
 	isNew       bool
+	replaces    int64 // the version that the server's own folder gave before, if this is its next
 	routes      []store.Route
 	connections map[string]connection
 	settings    map[string]string
@@ -26,6 +28,9 @@ type change struct {
 
 // A ConnectionError says that a service's connection cannot be made as written.
 type ConnectionError struct{ error }
+
+// A preparationError is what Prepare refused a deployment with.
+type preparationError struct{ error }
 
 // supersede makes the change's project a new version, and points its routes at it.
 func (c *Catalog) supersede(ctx context.Context, ch *change, by string) error {
@@ -58,6 +63,11 @@ func (c *Catalog) apply(ctx context.Context, ch *change) (err error) {
 	current, err := c.follow(ctx, ch.routes, ch.connections)
 	if err != nil {
 		return err
+	}
+	if ch.isNew && c.Prepare != nil {
+		if err := c.Prepare(ctx, current); err != nil {
+			return preparationError{err}
+		}
 	}
 	if err := c.configure(current, ch.connections, ch.project); err != nil {
 		return ConnectionError{err}
@@ -109,8 +119,18 @@ func (c *Catalog) deployFolder(ctx context.Context) error {
 		c.versions.Store(served.Number, c.Folder)
 		return c.apply(ctx, ch)
 	}
-	// What has left the folder can no longer be started. Its services stay for the instances that still call them.
-	ch.routes = slices.DeleteFunc(routes, func(r store.Route) bool { return r.Version == served.Number && r.Kind != serviceRoute })
+	ch.replaces = served.Number
+	refused, err := c.admitStanding(ctx, ch, "")
+	for _, f := range refused {
+		err = errors.Join(err, fmt.Errorf("%s: %s", f.Pos, f.Message))
+	}
+	if err != nil {
+		return err
+	}
+	// What has left the folder can no longer be started. Its services and data stay for the instances that still use them.
+	ch.routes = slices.DeleteFunc(routes, func(r store.Route) bool {
+		return r.Version == served.Number && r.Kind != serviceRoute && r.Kind != dataRoute
+	})
 	if err := c.supersede(ctx, ch, "the server's folder"); err != nil {
 		return err
 	}

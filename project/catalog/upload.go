@@ -57,6 +57,10 @@ func (c *Catalog) deployUpload(ctx context.Context, p *project.Project, by strin
 	if d.Findings = slices.Concat(p.Findings, c.admitConnections(ch)); len(d.Findings.Errors()) > 0 {
 		return nil
 	}
+	refused, err := c.admitStanding(ctx, ch, by)
+	if d.Findings = append(d.Findings, refused...); err != nil || len(refused) > 0 {
+		return err
+	}
 	if ch.version, err = c.sameAsCurrent(ctx, p); err == nil && ch.version.Number == 0 {
 		err = c.supersede(ctx, ch, by)
 	}
@@ -65,6 +69,10 @@ func (c *Catalog) deployUpload(ctx context.Context, p *project.Project, by strin
 	}
 	if cause, ok := errors.AsType[ConnectionError](err); ok {
 		d.Findings.Add(finding.Error, "bad-connection", finding.Pos{File: project.ConfigFile}, "%v", cause)
+		return nil
+	}
+	if cause, ok := errors.AsType[preparationError](err); ok {
+		d.Findings.Add(finding.Error, "data-refused", finding.Pos{File: project.ConfigFile}, "%v", cause)
 		return nil
 	}
 	d.Version, d.Changed = ch.version.Number, ch.isNew
