@@ -310,6 +310,19 @@ func TestPeopleAtATaskServer(t *testing.T) {
 		equal(t, b.get("/api/v1/results", as("bea")).at("items"), "[]")
 		c.awaitAnswer("a", "/tasks", "ann", moved)
 	})
+	t.Run("a task whose result is refused is offered again", func(t *testing.T) {
+		c.do(http.MethodPut, "/api/v1/users/ben", `{"roles": ["approver"], "password": "ben-password"}`)
+		c.awaitAnswer("b", "/me", "ben", "approver")
+		instance := c.buy("leaver")
+		task := c.task(instance)
+		c.line.setCut(true)
+		c.do(http.MethodDelete, "/api/v1/users/ben", "")
+		equal(t, c.approve(task, "ben").status, http.StatusOK)
+		c.line.setCut(false)
+		c.awaitAnswer("", "/results", "admin", "ben no longer works")
+		equal(t, c.approve(c.task(instance), "bob").status, http.StatusOK)
+		contains(t, c.output(instance), `"approved":true`)
+	})
 	t.Run("a start waits for the centre", func(t *testing.T) {
 		c.stop(os.Kill)
 		queued := c.order(`"late"`)
@@ -330,4 +343,21 @@ func TestPeopleAtATaskServer(t *testing.T) {
 		equal(t, c.post("/api/v1/tasks/"+task+"/complete", "", as("bea")).status, http.StatusConflict)
 		equal(t, c.post("/api/v1/tasks/"+task+"/complete", "", as("bob")).status, http.StatusOK)
 	})
+}
+
+func TestEnginesShareTheWorklistsOfTaskServers(t *testing.T) {
+	t.Parallel()
+	broker, shared := testenv.NATS(t, 1), testenv.Postgres(t)
+	c := newCompany(t, copyOfThreeDomains(t), broker, shared, filepath.Join(t.TempDir(), "b.db"))
+	second := serve(t, "--db", shared, "--broker", broker.URL(testenv.BrokerAdmin))
+	instance := c.buy("desk")
+	task := c.task(instance)
+	eventually(t, "a claim at the second engine", func() bool {
+		return second.post("/api/v1/tasks/"+task+"/claim", "", as("bea")).status == http.StatusOK
+	})
+	c.stop(os.Kill)
+	equal(t, c.approve(task, "bob").status, http.StatusConflict)
+	equal(t, c.approve(task, "bea").status, http.StatusOK)
+	contains(t, c.output(instance), `"approved":true`)
+	c.awaitAnswer("b", "/results", "bea", `"items":[]`)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
-	"net"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -144,5 +143,3 @@ func (d *Directory) admit(ctx context.Context, key voucherKey, v *voucher) (User
 	d.vouched.Add(key, v)
 	return v.user(d.Chart()), nil
 }
-
-func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/go-ldap/ldap/v3"
 
+	"castile/internal/loopback"
 	"castile/people/org"
 )
 
@@ -56,7 +57,7 @@ func NewLDAP(c LDAPConfig) (*LDAP, error) {
 	if !attributeName.MatchString(c.UserAttribute) {
 		return nil, fmt.Errorf("%q is not an LDAP attribute; name one such as uid or sAMAccountName", c.UserAttribute)
 	}
-	l := &LDAP{LDAPConfig: c, host: u.Hostname(), startTLS: u.Scheme == "ldap" && !isLoopback(u.Hostname()), seed: maphash.MakeSeed()}
+	l := &LDAP{LDAPConfig: c, host: u.Hostname(), startTLS: u.Scheme == "ldap" && !loopback.Is(u.Hostname()), seed: maphash.MakeSeed()}
 	for i := range l.turns {
 		l.turns[i] = make(chan struct{}, 1)
 	}

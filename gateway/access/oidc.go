@@ -13,6 +13,7 @@ import (
 
 	"github.com/coreos/go-oidc/v3/oidc"
 
+	"castile/internal/loopback"
 	"castile/people/org"
 )
 
@@ -37,7 +38,7 @@ type OIDC struct {
 // NewOIDC checks the settings. It does not connect, so a server starts while its provider is down.
 func NewOIDC(c OIDCConfig) (*OIDC, error) {
 	c.UserClaim, c.GroupsClaim = cmp.Or(c.UserClaim, "sub"), cmp.Or(c.GroupsClaim, "groups")
-	if u, err := url.Parse(c.Issuer); err != nil || u.Host == "" || u.Scheme != "https" && (u.Scheme != "http" || !isLoopback(u.Hostname())) {
+	if u, err := url.Parse(c.Issuer); err != nil || u.Host == "" || u.Scheme != "https" && (u.Scheme != "http" || !loopback.Is(u.Hostname())) {
 		return nil, errors.New("write the OIDC issuer as the https:// URL that its tokens have in iss")
 	}
 	if c.Audience == "" {

@@ -130,24 +130,14 @@ func ignore(err, harmless error) error {
 }
 
 // hearCompletion gives the same verdict however often it runs, since the step that takes a result also ends its term.
-func (h *Hub) hearCompletion(ctx context.Context, l line, c *completion) error {
+func (h *Hub) hearCompletion(ctx context.Context, l line, c *completion) (err error) {
 	s := &c.Submission
-	custody, err := h.Store.Custody(ctx, s.Key(), s.Term)
-	switch s.Refusal = ""; {
-	case errors.Is(err, store.ErrNotFound) || err == nil && custody.Server != l.node:
+	if s.Refusal, err = h.judge(ctx, l.node, s); errors.Is(err, errNotItsOwn) {
 		h.Log.Warn("a task server completed a task that is not its own", "server", l.node, "task", s.ID)
-		s.Refusal = "the process server does not know of having handed this task to " + l.node
+		s.Refusal = err.Error()
 		return l.bus.Post(ctx, l.write(&verdict{*s}))
-	case err != nil:
+	} else if err != nil {
 		return err
-	case custody.Open:
-		if s.Refusal, err = h.deliver(ctx, l.node, s); err != nil {
-			return err
-		}
-	case custody.DoneBy == "":
-		s.Refusal = "the task was withdrawn or reassigned before this result arrived"
-	case custody.DoneBy != s.By:
-		s.Refusal = custody.DoneBy + " completed the task before this result arrived"
 	}
 	if s.Refusal == "" {
 		return l.bus.Post(ctx, l.write(&verdict{*s}))
@@ -158,6 +148,25 @@ func (h *Hub) hearCompletion(ctx context.Context, l line, c *completion) error {
 		return err
 	}
 	return h.send(keep, l.write(&verdict{*s}))
+}
+
+var errNotItsOwn = errors.New("the process server does not know of having handed this task to this task server")
+
+// judge returns why a result has no effect, or "" if it has had its effect, now or earlier.
+func (h *Hub) judge(ctx context.Context, server string, s *worklist.Submission) (refusal string, err error) {
+	switch custody, err := h.Store.Custody(ctx, s.Key(), s.Term); {
+	case errors.Is(err, store.ErrNotFound) || err == nil && (custody.Server != server || s.ID != worklist.SubmissionID(s.Key(), s.Term)):
+		return "", errNotItsOwn
+	case err != nil:
+		return "", err
+	case custody.Open:
+		return h.deliver(ctx, server, s)
+	case custody.DoneBy == "":
+		return "the task was withdrawn or reassigned before this result arrived", nil
+	case custody.DoneBy != s.By:
+		return custody.DoneBy + " completed the task before this result arrived", nil
+	}
+	return "", nil
 }
 
 // deliver passes a result to the engine. After a refusal the item is offered afresh.

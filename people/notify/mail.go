@@ -3,12 +3,12 @@ package notify
 import (
 	"context"
 	"errors"
-	"net"
 	"net/url"
 	"strconv"
 
 	"github.com/wneessen/go-mail"
 
+	"castile/internal/loopback"
 	"castile/people/org"
 )
 
@@ -34,7 +34,7 @@ func NewMailer(server, password, from string) (*Mailer, error) {
 	m := &Mailer{host: u.Hostname(), from: from, options: []mail.Option{mail.WithTimeout(sendTimeout), mail.WithPort(mail.DefaultPortTLS)}}
 	if u.Scheme == "smtps" {
 		m.options = append(m.options, mail.WithSSL(), mail.WithPort(mail.DefaultPortSSL))
-	} else if m.host == "localhost" || net.ParseIP(m.host).IsLoopback() {
+	} else if loopback.Is(m.host) {
 		m.options = append(m.options, mail.WithTLSPolicy(mail.TLSOpportunistic))
 	}
 	if port, err := strconv.Atoi(u.Port()); err == nil {

@@ -2,7 +2,7 @@ package worklist
 
 import (
 	"context"
-	"strconv"
+	"fmt"
 	"strings"
 	"time"
 
@@ -135,9 +135,14 @@ type Submission struct {
 	Refusal  string    `json:"refusal,omitempty" doc:"Why it had no effect; without one, it is on its way"`
 }
 
+// SubmissionID names the one result that an item can be given in a term.
+func SubmissionID(key store.Item, term int64) string {
+	return fmt.Sprintf("%s.%d.%d", key.Instance, key.Number, term)
+}
+
 // Submit returns a result as the item's holder gives it now.
 func (s *Entry) Submit(result Result) Submission {
-	return Submission{ID: s.ID + "." + strconv.FormatInt(s.Custody.Term, 10), Instance: s.Instance, Number: s.Number, Term: s.Custody.Term,
+	return Submission{ID: SubmissionID(s.Key(), s.Custody.Term), Instance: s.Instance, Number: s.Number, Term: s.Custody.Term,
 		Process: s.Process, Activity: s.Activity, By: s.Holder, At: time.Now(), Result: result}
 }
 
