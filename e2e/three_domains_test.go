@@ -12,8 +12,8 @@ import (
 	"castile/internal/testenv"
 )
 
-// A company is examples/three-domains, running.
-type company struct {
+// purchasing is examples/three-domains, running.
+type purchasing struct {
 	*server
 	dir    string
 	desks  map[string]*server
@@ -28,13 +28,13 @@ func copyOfThreeDomains(t *testing.T) string {
 	return dir
 }
 
-// newCompany gives the centre and b the databases, if any are named.
-func newCompany(t *testing.T, dir string, broker *testenv.Broker, databases ...string) *company {
-	c := &company{dir: dir, broker: broker, desks: map[string]*server{}, apps: map[string]*daemon{}}
+// newPurchasing gives the centre and b the databases, if any are named.
+func newPurchasing(t *testing.T, dir string, broker *testenv.Broker, databases ...string) *purchasing {
+	c := &purchasing{dir: dir, broker: broker, desks: map[string]*server{}, apps: map[string]*daemon{}}
 	args, urls := []string{filepath.Join(dir, "project"), "--org", filepath.Join(dir, "org.yaml")}, map[string]string{}
 	if broker == nil {
 		address := freeAddress(t)
-		c.line, args = newWire(t, address), append(args, "--broker-listen", address)
+		c.line, args = newWire(t, address), append(args, "--broker-listen", address, "--broker-dir", t.TempDir())
 		urls["b"] = "tls://" + c.line.address
 	} else {
 		url := broker.URL(testenv.BrokerAdmin)
@@ -60,7 +60,7 @@ func newCompany(t *testing.T, dir string, broker *testenv.Broker, databases ...s
 	return c
 }
 
-func (c *company) open(id, brokerURL, database string) {
+func (c *purchasing) open(id, brokerURL, database string) {
 	binary, application, address := testenv.Binary(c.t), freeAddress(c.t), freeAddress(c.t)
 	c.apps[id] = startDaemon(c.t, application, nil, binary, "wsdl", "mock", filepath.Join(c.dir, "project", "office.wsdl"),
 		"--script", filepath.Join(c.dir, id, "mock.yaml"), "--listen", application)
@@ -70,14 +70,14 @@ func (c *company) open(id, brokerURL, database string) {
 }
 
 // at returns a task server, or for "" the centre.
-func (c *company) at(id string) *server {
+func (c *purchasing) at(id string) *server {
 	if id == "" {
 		return c.server
 	}
 	return c.desks[id]
 }
 
-func (c *company) awaitAnswer(id, path, user, part string) (a answer) {
+func (c *purchasing) awaitAnswer(id, path, user, part string) (a answer) {
 	c.t.Helper()
 	var headers []string
 	if user != "admin" {
@@ -90,12 +90,12 @@ func (c *company) awaitAnswer(id, path, user, part string) (a answer) {
 	return a
 }
 
-func (c *company) order(item string, headers ...string) answer {
+func (c *purchasing) order(item string, headers ...string) answer {
 	c.t.Helper()
 	return c.desks["a"].post("/api/v1/processes/purchase/instances", `{"input": {"item": `+item+`}}`, append(headers, as("ann"))...)
 }
 
-func (c *company) buy(item string) (instance string) {
+func (c *purchasing) buy(item string) (instance string) {
 	c.t.Helper()
 	started := c.order(`"` + item + `"`)
 	equal(c.t, started.status, http.StatusOK)
@@ -103,36 +103,36 @@ func (c *company) buy(item string) (instance string) {
 }
 
 // task waits until an instance's task is in bob's list at b.
-func (c *company) task(instance string) string {
+func (c *purchasing) task(instance string) string {
 	c.t.Helper()
 	return c.awaitAnswer("b", "/tasks?instance="+instance, "bob", `"approve"`).at("items", 0, "id")
 }
 
-func (c *company) approve(task, user string) answer {
+func (c *purchasing) approve(task, user string) answer {
 	c.t.Helper()
 	return c.desks["b"].post("/api/v1/tasks/"+task+"/complete", `{"data": {"approved": true}}`, as(user))
 }
 
-func (c *company) output(instance string) string {
+func (c *purchasing) output(instance string) string {
 	c.t.Helper()
 	return c.awaitAnswer("a", "/instances/"+instance, "ann", `"state":"completed","process"`).at("output")
 }
 
 // written returns the id of an application for each time that it was asked to do an operation for an item.
-func (c *company) written(operation, item string) (ids string) {
+func (c *purchasing) written(operation, item string) (ids string) {
 	for id, app := range c.apps {
 		ids += strings.Repeat(id, strings.Count(app.log.String(), fmt.Sprintf(`{"operation":%q,"request":{"item":%q`, operation, item)))
 	}
 	return ids
 }
 
-func (c *company) awaitPrinter(item string) string {
+func (c *purchasing) awaitPrinter(item string) string {
 	c.t.Helper()
 	eventually(c.t, item+" to be printed", func() bool { return c.written("Print", item) != "" })
 	return c.written("Print", item)
 }
 
-func (c *company) cliAt(id, user string, args ...string) answer {
+func (c *purchasing) cliAt(id, user string, args ...string) answer {
 	c.t.Helper()
 	return execute(c.t, []string{"CASTILE_SERVER=" + c.at(id).url, "CASTILE_USER=" + user, "CASTILE_PASSWORD=" + user + "-password"}, testenv.Binary(c.t), args...)
 }
@@ -143,7 +143,7 @@ func TestThreeTaskDomains(t *testing.T) {
 	for _, id := range []string{"a", "b", "c"} {
 		edit(t, filepath.Join(dir, id, "mock.yaml"), "delay: 20s", "delay: 10m")
 	}
-	c := newCompany(t, dir, testenv.NATS(t, 1))
+	c := newPurchasing(t, dir, testenv.NATS(t, 1))
 
 	// As in the README.
 	instance := c.cliAt("a", "ann", "instances", "start", "purchase", "--input", `{"item": "desk"}`, "--json").at("id")
@@ -171,7 +171,7 @@ func TestThreeTaskDomains(t *testing.T) {
 }
 
 // killEachInTurn kills every server and the broker while there are purchases at every step, and returns their items.
-func (c *company) killEachInTurn() (items []string) {
+func (c *purchasing) killEachInTurn() (items []string) {
 	for _, victim := range []string{"a", "b", "c", "", "broker"} {
 		for i := range 8 {
 			items = append(items, fmt.Sprint("chair-", victim, i))
@@ -193,7 +193,7 @@ func (c *company) killEachInTurn() (items []string) {
 	return items
 }
 
-func (c *company) approveAll() {
+func (c *purchasing) approveAll() {
 	c.t.Helper()
 	list := c.desks["b"].get("/api/v1/tasks", as("bob"))
 	for i := range strings.Count(list.body, `"activity"`) {
@@ -202,7 +202,7 @@ func (c *company) approveAll() {
 }
 
 // finish sees every purchase to its end. An operator settles calls in doubt by the applications' own records.
-func (c *company) finish(items []string) {
+func (c *purchasing) finish(items []string) {
 	t := c.t
 	eventually(t, "every instance to end", func() bool {
 		c.approveAll()
@@ -232,7 +232,7 @@ func (c *company) finish(items []string) {
 
 func TestPeopleAtATaskServer(t *testing.T) {
 	t.Parallel()
-	c := newCompany(t, copyOfThreeDomains(t), nil, testenv.Postgres(t), testenv.Postgres(t))
+	c := newPurchasing(t, copyOfThreeDomains(t), nil, testenv.Postgres(t), testenv.Postgres(t))
 	a, b := c.desks["a"], c.desks["b"]
 
 	t.Run("each department knows only its own", func(t *testing.T) {
@@ -348,7 +348,7 @@ func TestPeopleAtATaskServer(t *testing.T) {
 func TestEnginesShareTheWorklistsOfTaskServers(t *testing.T) {
 	t.Parallel()
 	broker, shared := testenv.NATS(t, 1), testenv.Postgres(t)
-	c := newCompany(t, copyOfThreeDomains(t), broker, shared, filepath.Join(t.TempDir(), "b.db"))
+	c := newPurchasing(t, copyOfThreeDomains(t), broker, shared, filepath.Join(t.TempDir(), "b.db"))
 	second := serve(t, "--db", shared, "--broker", broker.URL(testenv.BrokerAdmin))
 	instance := c.buy("desk")
 	task := c.task(instance)
