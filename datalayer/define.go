@@ -180,28 +180,49 @@ func (n *Node) keepStubs() {
 // organisation, and about a stub only its owner and those above, so no reader can grant itself anything.
 func (n *Node) pull(ctx context.Context, peer string) error {
 	a, err := n.ask(ctx, peer, request{Op: opStubs, Known: n.catalog.Load().revisions()}, n.briefly())
-	if err != nil || a.Sites == nil && len(a.Stubs) == 0 {
+	if err != nil {
 		return err
 	}
-	return n.change(ctx, func(tx *table.Tx, c *catalog) error {
-		central := c.address(peer) == bus.Centre
-		if central && a.Sites != nil && a.Sites.Revision > c.Revision {
-			if err := putSites(tx, c, *a.Sites); err != nil {
-				return err
+	central := n.catalog.Load().address(peer) == bus.Centre
+	if central && a.Sites != nil {
+		err := n.change(ctx, func(tx *table.Tx, c *catalog) error {
+			if a.Sites.Revision <= c.Revision {
+				return nil
 			}
+			return putSites(tx, c, *a.Sites)
+		})
+		if err != nil {
+			return err
 		}
-		for _, d := range a.Stubs {
-			if d == nil || !central && !c.believes(n.Name(), peer, d) || !c.isNews(d) {
-				continue
-			}
-			if err := c.admit(d); err != nil {
-				n.config.Log.Warn("a stub was not taken up", "data", d.ID, "from", peer, "error", err)
-			} else if err := n.install(tx, c, d); err != nil {
-				return err
-			}
+	}
+	var failed error
+	for _, d := range a.Stubs {
+		if c := n.catalog.Load(); d != nil && (central || c.believes(n.Name(), peer, d)) && c.isNews(d) {
+			failed = errors.Join(failed, n.takeUp(ctx, peer, d))
 		}
-		return nil
+	}
+	return failed
+}
+
+// takeUp stores a stub in a transaction of its own, so that one whose tables cannot be made holds up no other.
+// It returns only an error that may pass.
+func (n *Node) takeUp(ctx context.Context, peer string, d *definition) error {
+	err := n.change(ctx, func(tx *table.Tx, c *catalog) error {
+		if !c.isNews(d) {
+			return nil
+		}
+		if err := c.admit(d); err != nil {
+			return &Refusal{err.Error()}
+		}
+		return n.install(tx, c, d)
 	})
+	if err != nil && ctx.Err() == nil {
+		n.config.Log.Warn("a stub was not taken up", "data", d.ID, "from", peer, "error", err)
+	}
+	if isRefusal(err) {
+		return nil
+	}
+	return err
 }
 
 // believes reports whether a node takes a peer's word for a stub. The owner's counts only with those who are not above it.

@@ -46,7 +46,7 @@ type advance struct {
 	rows     []table.Row
 }
 
-// stream fetches each page while the one before is applied. Of several processes that follow one replica,
+// stream fetches a few pages ahead of the one being applied. Of several processes that follow one replica,
 // all but one find that it has moved, and try again a heartbeat later.
 func (n *Node) stream(ctx context.Context, e *entry) error {
 	at, err := e.replica.Position(n.db)
@@ -54,7 +54,7 @@ func (n *Node) stream(ctx context.Context, e *entry) error {
 		return err
 	}
 	c := &cursor{node: n, entry: e, selection: e.replica.Holds, at: at, pinned: at.Epoch != ""}
-	advances := make(chan advance)
+	advances := make(chan advance, 2)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
 		defer close(advances)

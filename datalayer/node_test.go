@@ -228,7 +228,7 @@ func TestADepartmentsTriggerRefusesASupply(t *testing.T) {
 func TestFieldsMayHaveTheNamesThatTheSQLUses(t *testing.T) {
 	eachFirm(t, func(t *testing.T, f *firm) {
 		var fields, values []string
-		for _, name := range strings.Fields("until epoch base reached shape found history value key id rowid order select") {
+		for name := range strings.FieldsSeq("until epoch base reached shape found history value key id rowid order select") {
 			fields, values = append(fields, name+": date"), append(values, fmt.Sprintf(`%q:"2027-01-02"`, name))
 		}
 		f.define(declare("found", "{owner: D2, readers: {D1: '*'}, subscriptions: {D1: {}}, fields: {"+strings.Join(fields, ", ")+"}}"))
@@ -244,5 +244,20 @@ func TestFieldsMayHaveTheNamesThatTheSQLUses(t *testing.T) {
 			t.Error(now.Replicas, diff)
 		}
 		wantRefusal(t, f.nodes["D0"].Define(t.Context(), declare("flags", "{owner: D2, fields: {'True': boolean}}")), "is taken")
+	})
+}
+
+func TestAStubWhoseTablesCannotBeMadeHoldsUpNoOther(t *testing.T) {
+	eachFirm(t, func(t *testing.T, f *firm) {
+		f.direct("D2", "CREATE VIEW data_leases AS SELECT 1 AS one")
+		check(t, f.nodes["D0"].Define(t.Context(), declare("leases", contracts), declare("contracts", contracts)))
+		eventually(t, "D2 has the other stub", func() bool { return len(f.nodes["D2"].Stubs()) == 1 })
+		if _, err := f.supply("leases", "a", object(`{"number": "C1", "finish": 0}`)); isRefusal(err) || !strings.Contains(fmt.Sprint(err), "making the tables of leases") {
+			t.Errorf("got %v, want an error that may pass and names the cause", err)
+		}
+		f.direct("D2", "DROP VIEW data_leases")
+		if version := must(f.supply("leases", "a", object(`{"number": "C1", "finish": 0}`))); version != 1 {
+			t.Errorf("version %d", version)
+		}
 	})
 }

@@ -72,6 +72,7 @@ func (q Query) Check(reader string, declared map[string]*Declaration, parameters
 	}
 	record := recordOf(required(DataKey, value.StringKind), required(InstanceKey, value.StringKind), required(VersionKey, value.IntegerKind))
 	versions := recordOf()
+	var tested []string
 	for _, id := range q.Data {
 		d := declared[id]
 		if d == nil {
@@ -85,8 +86,14 @@ func (q Query) Check(reader string, declared map[string]*Declaration, parameters
 		if err != nil {
 			return nil, fmt.Errorf("reading %s: %w", id, err)
 		}
+		tested = append(tested, condition.Fields()...)
 		addFields(record, d, s.Fields)
 		versions.Fields = append(versions.Fields, required(id, value.IntegerKind))
+	}
+	for _, id := range q.Data { // or a parameter of the same name would stand in for the field
+		if err := declared[id].known(tested, InstanceKey); err != nil {
+			return nil, fmt.Errorf("the condition applies to every data id, but %w", err)
+		}
 	}
 	if q.Documents {
 		record.Fields = append(record.Fields, value.Field{Name: DocumentKey, Type: recordOf(required("ref", value.StringKind),

@@ -132,3 +132,10 @@ func TestTemplatesAreConfined(t *testing.T) {
 	_, err := r.Render(value.ObjectOf(value.Member{Key: "name", Value: value.String(strings.Repeat("x", 100<<10))}))
 	wantError(t, "a large document", err, "larger than")
 }
+
+func TestANameIsAFieldOfEveryDataIDOrOfNone(t *testing.T) {
+	declared := map[string]*Declaration{"orders": declare(t, fields), "notes": {ID: "notes", Owner: "D2"}}
+	q := Query{Data: Names{"notes", "orders"}, Where: "count > 1"}
+	_, err := q.Check("D2", declared, func(string) (*value.Type, bool) { return nil, true })
+	wantError(t, q.Where, err, "notes has no field count")
+}
