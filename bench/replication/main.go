@@ -13,7 +13,6 @@ import (
 	"log/slog"
 	"os"
 	"regexp"
-	"runtime/debug"
 	"strconv"
 	"time"
 
@@ -23,6 +22,7 @@ import (
 	"castile/datalayer/datatest"
 	"castile/datalayer/schema"
 	"castile/internal/bus"
+	"castile/internal/gcpace"
 )
 
 // A record's instance, two numbers and text make 200 bytes.
@@ -42,7 +42,7 @@ var (
 
 func main() {
 	flag.Parse()
-	debug.SetGCPercent(400) // castile itself collects less often still, after 48 MiB of garbage
+	gcpace.Start()
 	dir := must(os.MkdirTemp("", "castile-replication-"))
 	defer os.RemoveAll(dir)
 	if *asOwner != "" {

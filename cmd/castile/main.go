@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"castile/internal/gcpace"
 )
 
 // A verb is a kong command whose Run method may take a context.Context, which ends on SIGINT or SIGTERM.
@@ -37,7 +39,7 @@ func register(name, group, summary string, command any) {
 }
 
 func main() {
-	paceCollector()
+	gcpace.Start()
 	os.Exit(run(os.Args[1:]))
 }
 

@@ -15,6 +15,8 @@ import (
 
 	"github.com/lib/pq"
 	_ "modernc.org/sqlite" // the driver
+
+	"castile/internal/loopback"
 )
 
 const (
@@ -51,7 +53,7 @@ func postgresURL(location string) (string, error) {
 	}
 	settings := parsed.Query()
 	// Unless told otherwise, TLS is required of every server but one on this machine.
-	if !settings.Has("sslmode") && os.Getenv("PGSSLMODE") == "" && isLocal(config.Host) {
+	if !settings.Has("sslmode") && os.Getenv("PGSSLMODE") == "" && (loopback.Is(config.Host) || strings.HasPrefix(config.Host, "/")) {
 		settings.Set("sslmode", "disable") // lib/pq's "prefer" leaks a socket each time it falls back
 	}
 	if config.ConnectTimeout == 0 {
@@ -79,10 +81,6 @@ func openPostgres(location string, silence time.Duration, adjust func(*pq.Config
 	}
 	connector.Dialer(deadlineDialer{silence})
 	return sql.OpenDB(connector), nil
-}
-
-func isLocal(host string) bool {
-	return host == "localhost" || strings.HasPrefix(host, "/") || net.ParseIP(host).IsLoopback()
 }
 
 var connectionString = regexp.MustCompile(`(?i)(^|[\s;])(host|server|dbname|user|password)\s*=`)

@@ -1,4 +1,5 @@
-package main
+// Package gcpace sets how often the garbage collector runs.
+package gcpace
 
 import (
 	"os"
@@ -11,8 +12,8 @@ import (
 // By Go's default, a busy server with a few megabytes of live data would collect a hundred times a second.
 const leastHeapGrowth = 48 << 20
 
-// paceCollector keeps to leastHeapGrowth, and to Go's default for a heap larger than that. GOGC overrides it.
-func paceCollector() {
+// Start keeps to leastHeapGrowth, and to Go's default for a heap larger than that. GOGC overrides it.
+func Start() {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
@@ -21,5 +22,5 @@ func paceCollector() {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	debug.SetGCPercent(int(max(100, 100*leastHeapGrowth/max(live[0].Value.Uint64(), smallestGoal))))
-	runtime.AddCleanup(new(*int), func(struct{}) { paceCollector() }, struct{}{})
+	runtime.AddCleanup(new(*int), func(struct{}) { Start() }, struct{}{})
 }
