@@ -17,7 +17,7 @@ import (
 // TestBrokers runs one suite on each kind of broker. The cases mostly wait, so they run side by side.
 func TestBrokers(t *testing.T) {
 	t.Parallel()
-	users := brokerUsers("left", "right", "beating", "own", "own2", "bulk", "crashing", "served")
+	users := brokerUsers("left", "right", "beating", "own", "own2", "bulk", "crashing", "served", "guarded")
 	sideBySide(t, map[string]func(*testing.T){
 		"embedded": func(t *testing.T) { suite(t, nil) },
 		"nats":     func(t *testing.T) { suite(t, testenv.NATS(t, 3, users...)) },
@@ -43,6 +43,9 @@ func suite(t *testing.T, external *testenv.Broker) {
 	}
 	if external != nil {
 		tests["freeze"] = on(frozenEnginesWorkIsTakenUp)
+	}
+	if external == nil || strings.HasPrefix(external.URL(""), "amqp") { // any NATS is dialled as the embedded one is
+		tests["tls"] = on(certificateIsChecked)
 	}
 	sideBySide(t, tests)
 	t.Run("kills", on(killsLoseAndDoubleNothing))

@@ -153,6 +153,12 @@ func (b *Bus) Close() {
 // Connected reports whether the broker would now take a message for a node. It says nothing of the node itself.
 func (b *Bus) Connected(to string) bool { return b.linkTo(to).connection() != nil }
 
+// Behind reports whether a message for a node may have been waiting in the outbox for some seconds.
+func (b *Bus) Behind(ctx context.Context, to string) bool {
+	found, err := b.config.Store.HasOutgoing(ctx, b.hop(to), serialAt(time.Now().Add(-abandonedAfter)))
+	return found || err != nil
+}
+
 // hop returns the peer through which a node is reached.
 func (b *Bus) hop(node string) string {
 	if b.centre == nil {

@@ -94,32 +94,37 @@ func TestRepeatsTakeEffectOnceAndHandlersAreBounded(t *testing.T) {
 	}
 }
 
-func TestOnlyWhatWasNeverPublishedIsTakenBack(t *testing.T) {
+func TestWhatADeadSenderCommittedIsPublished(t *testing.T) {
 	t.Parallel()
-	centre, sender := newSite(t, nil).pair("sender")
+	s := newSite(t, nil)
+	centre, sender := s.pair("sender")
 	notes := centre.collect("note")
+	check(t, sender.Post(t.Context(), Message{To: Centre, Kind: "note", ID: "early"}))
 	sender.Start()
-	takeBack := func(id string, want bool) {
-		t.Helper()
-		if got := must(sender.TakeBack(t.Context(), Centre, "note", id)); got != want {
-			t.Errorf("taking back %s gave %v", id, got)
-		}
-	}
-	check(t, sender.Post(t.Context(), Message{To: Centre, Kind: "note", ID: "unwanted", Payload: make([]byte, 1<<20)}, Message{To: Centre, Kind: "note", ID: "wanted"}))
-	takeBack("unwanted", true)
-	takeBack("unwanted", false)
+	eventually(t, "the sender finds no queue", func() bool { return strings.Contains(s.log.String(), "which the process server creates") })
+	eventually(t, "the sender is behind", func() bool { return sender.Behind(t.Context(), Centre) })
 	centre.Start()
-	if m := next(t, notes); m.ID != "wanted" {
+	if m := next(t, notes); m.ID != "early" {
 		t.Errorf("%s came", m.ID)
 	}
-	takeBack("wanted", false)
-
-	write, _ := sender.Send(Message{To: Centre, Kind: "note", ID: "left"}) // as if its sender had died on committing
+	eventually(t, "the sender has caught up", func() bool { return !sender.Behind(t.Context(), Centre) })
+	write, _ := sender.Send(Message{To: Centre, Kind: "note", ID: "left"})
 	check(t, sender.config.Committer.Submit(write).Wait())
-	takeBack("left", false)
 	if m := next(t, notes); m.ID != "left" {
 		t.Errorf("%s came", m.ID)
 	}
+}
+
+func TestBrokersFolderServesOneBroker(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, nil)
+	first := s.centre(sqlite(t))
+	_, err := broker.StartEmbedded(Embedded{Dir: s.embedded.Dir}, nil, first.config.Log)
+	if err == nil || !strings.Contains(err.Error(), "is in use by another process") {
+		t.Fatalf("a second broker started with %v", err)
+	}
+	first.stop()
+	s.centre(sqlite(t))
 }
 
 func TestTokensAreReplacedAndRevokedAtRunTime(t *testing.T) {

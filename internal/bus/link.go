@@ -57,6 +57,8 @@ func (l *link) connection() broker.Conn {
 func (l *link) run() {
 	const shortest, longest = 50 * time.Millisecond, 2 * time.Second
 	pause, reported := shortest, ""
+	// A node that has just been admitted may dial before the centre has made its queues.
+	patientUntil := time.Now().Add(longest)
 	for {
 		began := time.Now()
 		err := l.session(func() {
@@ -65,7 +67,7 @@ func (l *link) run() {
 			}
 			reported = ""
 		})
-		if l.ctx.Err() == nil && err.Error() != reported {
+		if l.ctx.Err() == nil && err.Error() != reported && time.Now().After(patientUntil) {
 			reported = err.Error()
 			l.bus.report("no connection through the broker; messages wait in the outbox", err, "peer", l.peer)
 		}
@@ -205,7 +207,7 @@ func (l *link) publishStored(ctx context.Context, conn broker.Conn) error {
 	last, err := db.LastOutgoing(ctx, l.peer)
 	for after := ""; err == nil && after != last; {
 		var page []envelope
-		if page, after, err = db.OfferOutgoing(ctx, l.peer, after, last, pageBytes); err == nil {
+		if page, after, err = db.Outgoing(ctx, l.peer, after, last, pageBytes); err == nil {
 			err = l.publishAll(conn, page)
 		}
 	}
@@ -234,11 +236,11 @@ type queue struct {
 	spilled   bool
 }
 
-func (q *queue) add(e envelope, offered bool) {
+func (q *queue) add(e envelope) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.bytes += sizeOf(&e)
-	if q.spilled = q.spilled || !offered || q.bytes > queueBytes; q.spilled {
+	if q.spilled = q.spilled || q.bytes > queueBytes; q.spilled {
 		q.envelopes = nil
 	} else {
 		q.envelopes = append(q.envelopes, e)
@@ -246,7 +248,12 @@ func (q *queue) add(e envelope, offered bool) {
 	wake(q.ready)
 }
 
-func (q *queue) spill() { q.add(envelope{}, false) }
+func (q *queue) spill() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.envelopes, q.spilled = nil, true
+	wake(q.ready)
+}
 
 func (q *queue) take() (envelopes []envelope, spilled bool) {
 	q.mu.Lock()

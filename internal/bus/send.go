@@ -56,12 +56,6 @@ func (b *Bus) Post(ctx context.Context, messages ...Message) error {
 	return err
 }
 
-// TakeBack removes a committed message that has certainly never been published, and reports whether it did.
-// That holds of one sent while Connected was false, until it is true again on some engine. Asked twice, it reports false.
-func (b *Bus) TakeBack(ctx context.Context, to, kind, id string) (bool, error) {
-	return b.config.Store.TakeBackOutgoing(ctx, b.hop(to), &envelope{From: b.name, To: to, Kind: kind, ID: id})
-}
-
 // Signal sends a message of up to 256 KiB that is stored nowhere, and is lost unless its receiver is listening.
 // Every engine of the centre gets it. It does not wait for the broker's answer.
 func (b *Bus) Signal(m Message) error {
@@ -106,25 +100,21 @@ func (b *Bus) cut(envelopes []envelope, m Message) []envelope {
 }
 
 func (b *Bus) dispatch(envelopes []envelope) (write func(*store.Batch), done func()) {
-	offered := make([]bool, len(envelopes))
-	for i := range envelopes {
-		offered[i] = b.Connected(envelopes[i].To)
-	}
 	write = func(batch *store.Batch) {
 		for i := range envelopes {
 			if e := &envelopes[i]; e.To == b.name {
 				batch.Hold(e, time.Now())
 			} else {
-				batch.AddOutgoing(b.hop(e.To), e, offered[i])
+				batch.AddOutgoing(b.hop(e.To), e)
 			}
 		}
 	}
 	return write, func() {
-		for i, e := range envelopes {
+		for _, e := range envelopes {
 			if e.To == b.name {
 				wake(b.heldDue)
 			} else if l := b.linkTo(e.To); l != nil {
-				l.queue.add(e, offered[i])
+				l.queue.add(e)
 			}
 		}
 	}

@@ -14,8 +14,8 @@ func TestOnlyOneReceiptOfAMessageWrites(t *testing.T) {
 	onEach(t, func(t *testing.T, s *Store) {
 		ctx, e := t.Context(), envelopePart("1", 0, 1, "")
 		first, second := NewReceipt(e), NewReceipt(e)
-		first.Writes.AddOutgoing("first", e, false)
-		second.Writes.AddOutgoing("second", e, false)
+		first.Writes.AddOutgoing("first", e)
+		second.Writes.AddOutgoing("second", e)
 		for _, r := range []*Receipt{first, second, first} { // the last as if the answer to the first had been lost
 			err := s.Receive(ctx, []*Receipt{r})
 			expect(t, r == first)(r.Applied, err)

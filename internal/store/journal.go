@@ -117,6 +117,12 @@ func (s *Store) NewestIssue(ctx context.Context) (time.Time, error) {
 	return queryOne(ctx, s, func(t *time.Time) []any { return []any{timeColumn{t}} }, `SELECT max(issued_at) FROM journal`)
 }
 
+// OldestOpenCall returns the earliest time of issue among the calls that have no outcome, or latest if none is earlier.
+func (s *Store) OldestOpenCall(ctx context.Context, latest time.Time) (time.Time, error) {
+	return queryOne(ctx, s, func(t *time.Time) []any { return []any{timeColumn{t}} }, `SELECT coalesce((SELECT issued_at FROM journal
+		WHERE issued_at < $1 AND EXISTS (SELECT 1 FROM journal_calls c WHERE c.position = journal.position) ORDER BY issued_at LIMIT 1), $1)`, micros(latest))
+}
+
 const horizonSetting = "journal-horizon"
 
 // JournalHorizon returns the time before which the journal may have forgotten calls.

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"slices"
 )
 
 // An Envelope is a message between nodes, or one part of a large one.
@@ -38,13 +37,13 @@ func outboxStart(peer string) string { return text(peer) + "/" }
 func outboxEnd(peer string) string { return outboxStart(peer) + "~" }
 
 var (
-	addOutgoing    = newBulk(10, `INSERT INTO outbox (key, offered, `+envelopeColumns+`) VALUES ? ON CONFLICT (key) DO NOTHING`)
+	addOutgoing    = newBulk(9, `INSERT INTO outbox (key, `+envelopeColumns+`) VALUES ? ON CONFLICT (key) DO NOTHING`)
 	removeOutgoing = newBulk(1, `DELETE FROM outbox WHERE key IN (?)`)
 )
 
-// AddOutgoing puts an envelope in the outbox. Unless it is offered, it must be published only through OfferOutgoing.
-func (b *Batch) AddOutgoing(peer string, e *Envelope, offered bool) {
-	b.addEnvelope(addOutgoing, e, e.OutboxKey(peer), offered)
+// AddOutgoing puts an envelope in the outbox.
+func (b *Batch) AddOutgoing(peer string, e *Envelope) {
+	b.addEnvelope(addOutgoing, e, e.OutboxKey(peer))
 }
 
 // RemoveOutgoing removes an envelope that the broker has confirmed.
@@ -62,9 +61,9 @@ func (s *Store) LastOutgoing(ctx context.Context, peer string) (string, error) {
 		outboxStart(peer), outboxEnd(peer))
 }
 
-// OfferOutgoing marks and returns about maxBytes of the envelopes for a peer whose keys are above after and at most last.
+// Outgoing returns about maxBytes of the envelopes for a peer whose keys are above after and at most last.
 // next is the after of the following call, and equals last when there is no more.
-func (s *Store) OfferOutgoing(ctx context.Context, peer, after, last string, maxBytes int) (page []Envelope, next string, err error) {
+func (s *Store) Outgoing(ctx context.Context, peer, after, last string, maxBytes int) (page []Envelope, next string, err error) {
 	type sized struct {
 		key   string
 		bytes int
@@ -81,40 +80,9 @@ func (s *Store) OfferOutgoing(ctx context.Context, peer, after, last string, max
 			break
 		}
 	}
-	err = s.transact(ctx, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `UPDATE outbox SET offered = TRUE WHERE key > $1 AND key <= $2 AND NOT offered`, after, next)
-		return err
-	})
-	if err != nil {
-		return nil, "", err
-	}
 	page, err = query(ctx, s, (*Envelope).columns,
-		`SELECT `+envelopeColumns+` FROM outbox WHERE key > $1 AND key <= $2 AND offered ORDER BY key`, after, next)
+		`SELECT `+envelopeColumns+` FROM outbox WHERE key > $1 AND key <= $2 ORDER BY key`, after, next)
 	return page, next, err
-}
-
-var errOffered = errors.New("some of the message may have been published")
-
-// TakeBackOutgoing removes a message from the outbox if it is all there and none of it was ever offered.
-func (s *Store) TakeBackOutgoing(ctx context.Context, peer string, e *Envelope) (bool, error) {
-	type removed struct {
-		offered bool
-		parts   int
-	}
-	err := s.transact(ctx, func(tx *sql.Tx) error {
-		rows, err := returning(ctx, tx, func(r *removed) []any { return []any{&r.offered, &r.parts} },
-			`DELETE FROM outbox WHERE key > $1 AND key < $2 AND sender = $3 AND kind = $4 AND id = $5 AND recipient = $6
-			RETURNING offered, parts`,
-			outboxStart(peer), outboxEnd(peer), e.From, text(e.Kind), []byte(e.ID), text(e.To))
-		if err == nil && (len(rows) == 0 || len(rows) != rows[0].parts || slices.ContainsFunc(rows, func(r removed) bool { return r.offered })) {
-			return errOffered
-		}
-		return err
-	})
-	if errors.Is(err, errOffered) {
-		return false, nil
-	}
-	return err == nil, err
 }
 
 // returning is query for a statement that writes.

@@ -9,12 +9,13 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 	"strings"
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill/message"
+
+	"castile/internal/loopback"
 )
 
 const (
@@ -67,7 +68,7 @@ func ParseEndpoint(location string, trust *tls.Config) (*Endpoint, error) {
 		switch {
 		case !known:
 			return nil, errors.New("the broker's URL must begin with nats://, tls://, amqp:// or amqps://")
-		case u.Scheme != secure && u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback():
+		case u.Scheme != secure && !loopback.Is(u.Hostname()):
 			return nil, fmt.Errorf("the broker is not on this machine, so it needs TLS: write %s:// for %s://", secure, u.Scheme)
 		}
 		e.urls = append(e.urls, u)

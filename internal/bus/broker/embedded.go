@@ -9,9 +9,11 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"path/filepath"
 	"strconv"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 )
@@ -32,6 +34,7 @@ type EmbeddedConfig struct {
 // Embedded is a NATS JetStream server that syncs each message to disk before confirming it.
 type Embedded struct {
 	server   *server.Server
+	lock     *flock.Flock
 	password string
 	pin      []byte
 	admits   func(node, password string) bool
@@ -39,13 +42,13 @@ type Embedded struct {
 
 // StartEmbedded starts a broker. Each node that admits lets in may use its own topics only.
 func StartEmbedded(config EmbeddedConfig, admits func(node, password string) bool, log *slog.Logger) (*Embedded, error) {
-	e := &Embedded{password: rand.Text(), admits: admits}
+	e := &Embedded{password: rand.Text(), admits: admits, lock: flock.New(filepath.Join(config.Dir, "lock"))}
 	options := &server.Options{
 		JetStream: true, StoreDir: config.Dir, SyncAlways: true,
 		DontListen: config.Listen == "", NoSigs: true, CustomClientAuthentication: e,
 		AuthTimeout: patience.Seconds(), TLSTimeout: patience.Seconds(),
 	}
-	err := os.MkdirAll(config.Dir, 0o700)
+	err := e.claim(config.Dir)
 	if err == nil && config.Listen != "" {
 		err = e.listen(config, options)
 	}
@@ -53,9 +56,21 @@ func StartEmbedded(config EmbeddedConfig, admits func(node, password string) boo
 		err = e.start(options, log)
 	}
 	if err != nil {
+		_ = e.lock.Unlock()
 		return nil, fmt.Errorf("starting the embedded broker: %w", err)
 	}
 	return e, nil
+}
+
+// claim keeps a second broker out of the folder. NATS would rewrite the queues there before it found its port taken.
+func (e *Embedded) claim(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	if locked, err := e.lock.TryLock(); locked || err != nil {
+		return err
+	}
+	return fmt.Errorf("its folder %s is in use by another process, and several engines need an external broker", dir)
 }
 
 func (e *Embedded) listen(config EmbeddedConfig, options *server.Options) error {
@@ -155,6 +170,7 @@ func (e *Embedded) Expel(node string) error {
 func (e *Embedded) Close() {
 	e.server.Shutdown()
 	e.server.WaitForShutdown()
+	_ = e.lock.Unlock()
 }
 
 // serverLog passes on the server's errors, and nothing at the levels that may quote a client.

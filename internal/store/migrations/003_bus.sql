@@ -3,7 +3,6 @@
 -- +goose Up
 CREATE TABLE outbox (
     key       TEXT COLLATE "C" PRIMARY KEY, -- peer/serial/part/sender
-    offered   BOOLEAN NOT NULL,             -- it may have reached the broker
     sender    TEXT NOT NULL,
     recipient TEXT NOT NULL,
     kind      TEXT NOT NULL,
