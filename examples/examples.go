@@ -5,5 +5,5 @@ import "embed"
 
 // Files has a folder for each project.
 //
-//go:embed order
+//go:embed order procurement
 var Files embed.FS

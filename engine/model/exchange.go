@@ -8,6 +8,7 @@ import (
 	"castile/expr"
 	"castile/finding"
 	"castile/value"
+	"castile/xpdl"
 )
 
 // A SupplySource stores some of the instance's record, once the step's work is done.
@@ -95,8 +96,9 @@ func (s *step) leavesAbruptly() bool {
 
 // isTriggered reports whether the step's node has to stay where its trigger is awaited, so that its exchanges follow it.
 func (s *step) isTriggered() bool {
-	n := s.node
-	return s.last != n || s.activity.Event != nil && n.Kind != Throw || n.Kind == Catch && n.Loop == nil
+	n, a := s.node, s.activity
+	raced := slices.ContainsFunc(a.In, func(t *xpdl.Transition) bool { return t.From.Split == xpdl.EventBased })
+	return s.last != n || a.Event != nil && n.Kind != Throw || n.Kind == Catch && (a.Instantiate || raced)
 }
 
 // enclose makes the step a block of its receives, its work and its supplies.

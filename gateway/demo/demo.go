@@ -1,4 +1,4 @@
-// Package demo runs the order example beside a mock ERP, on a store that it throws away.
+// Package demo runs the order example beside a mock ERP, and the procurement example, on databases that it throws away.
 package demo
 
 import (
@@ -20,13 +20,14 @@ import (
 	"castile/examples"
 	"castile/gateway"
 	"castile/gateway/access"
+	"castile/gateway/client"
 	"castile/internal/store"
 	"castile/project"
 	"castile/value"
 	"castile/wsdl"
 )
 
-// Run shows three orders, says how to send more, and serves until ctx ends. An empty password is made up.
+// Run shows three orders and two purchases, says how to send more, and serves until ctx ends. An empty password is made up.
 func Run(ctx context.Context, out io.Writer, listen, password string) error {
 	dir, err := os.MkdirTemp("", "castile-demo-")
 	if err != nil {
@@ -41,6 +42,10 @@ func Run(ctx context.Context, out io.Writer, listen, password string) error {
 	if err != nil {
 		return err
 	}
+	procurement, departments, err := loadProcurement(filepath.Join(dir, "procurement"))
+	if err != nil {
+		return err
+	}
 	erp, err := mockERP(folder)
 	if err != nil {
 		return err
@@ -52,18 +57,30 @@ func Run(ctx context.Context, out io.Writer, listen, password string) error {
 	if password == "" {
 		shown = rand.Text()
 	}
+	password = cmp.Or(password, shown)
 	narrator := &narrator{out: out}
 	server, err := gateway.Open(ctx, gateway.Config{
-		Database: filepath.Join(dir, "castile.db"), Listen: listen, Project: p, People: gateway.PeopleConfig{AdminPassword: cmp.Or(password, shown)},
+		Database: filepath.Join(dir, "castile.db"), Listen: listen, Project: p, People: gateway.PeopleConfig{AdminPassword: password, Organisation: departments},
 		Env: func(name string) (string, bool) { return erp.URL, name == "ERP_URL" }, Recorders: []engine.Recorder{narrator},
 	})
 	if err != nil {
 		return err
 	}
 	narrator.say("Castile is running the order example on SQLite, beside a mock ERP at %s.\n", erp.URL)
-	err = showOrders(ctx, server.Engine(), narrator)
-	narrator.say(instructions, server.URL, shown, folder)
-	return errors.Join(err, server.Serve(ctx))
+	serving, stop := context.WithCancel(ctx)
+	defer stop()
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(serving) }()
+	tour := &tour{narrator: narrator, engine: server.Engine(), api: client.Client{Server: server.URL, User: access.Admin, Password: password}}
+	if err = showOrders(ctx, server.Engine(), narrator); err == nil {
+		err = tour.showProcurement(ctx, procurement)
+	}
+	if err == nil {
+		narrator.say(instructions, server.URL, shown, dir)
+	} else if stop(); ctx.Err() != nil {
+		err = nil // it was interrupted
+	}
+	return errors.Join(err, <-served)
 }
 
 func mockERP(folder string) (*httptest.Server, error) {
@@ -129,11 +146,18 @@ func (n *narrator) Record(s *engine.Step) (func(*store.Batch), func()) {
 
 func (n *narrator) tell(instance string, events []step.Event) {
 	for _, e := range events {
+		_, isData := project.DataNodeOf(e.Name)
 		switch e.Kind {
 		case step.InstanceStarted:
 			n.say("  started    %s %s\n", instance, value.JSON(e.Value))
 		case step.CallSending:
-			n.say("  calling    %s\n", e.Name)
+			if !isData {
+				n.say("  calling    %s\n", e.Name)
+			}
+		case step.CallSettled:
+			if isData {
+				n.say("  data       %s\n", exchanged(e.Activity, e.Name, e.Message))
+			}
 		case step.ExceptionRaised:
 			n.say("  fault      %s at %s\n", e.Name, e.Activity)
 		case step.ActivityEnded:
@@ -145,7 +169,7 @@ func (n *narrator) tell(instance string, events []step.Event) {
 }
 
 const instructions = `
-The process is a SOAP service. Its WSDL:
+The order process is a SOAP service. Its WSDL:
 
   curl -u admin:%[2]s '%[1]s/soap/order?wsdl'
 
@@ -165,5 +189,9 @@ See what has run:
 
   CASTILE_PASSWORD=%[2]s castile instances --server %[1]s
 
-The project's files are in %[3]s. Press Ctrl-C to stop.
+Read the contracts:
+
+  CASTILE_PASSWORD=%[2]s castile data query contracts --server %[1]s
+
+The projects' files are in %[3]s. Press Ctrl-C to stop.
 `
