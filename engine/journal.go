@@ -47,10 +47,15 @@ func restore(definitions step.Definitions, row store.Instance, steps []store.Ste
 
 var scratch = sync.Pool{New: func() any { return new([]byte) }}
 
+// maxScratch keeps one huge step from being copied, and from holding on to its memory.
+const maxScratch = 1 << 20
+
 // encoded runs an appending encoder in reused memory and returns a copy of exactly the size needed.
 func encoded(appendTo func([]byte) []byte) []byte {
 	buffer := scratch.Get().(*[]byte)
+	if *buffer = appendTo((*buffer)[:0]); cap(*buffer) > maxScratch {
+		return *buffer
+	}
 	defer scratch.Put(buffer)
-	*buffer = appendTo((*buffer)[:0])
 	return append([]byte{}, *buffer...)
 }
