@@ -242,7 +242,9 @@ func TestPeopleAtATaskServer(t *testing.T) {
 		equal(t, a.get("/api/v1/tasks/"+task, as("ann")).status, http.StatusNotFound)
 		equal(t, a.get("/api/v1/me", as("bob")).status, http.StatusUnauthorized)
 		equal(t, b.get("/api/v1/tasks").status, http.StatusUnauthorized)
-		equal(t, b.get("/api/v1/users", as("bob")).status, http.StatusNotFound)
+		for _, path := range []string{"/users", "/instances/" + instance, "/tasks/" + task + "/assign"} {
+			contains(t, b.post("/api/v1"+path, "{}", as("bob")).body, "404", "no route POST /api/v1"+path+"; ask the process server")
+		}
 		equal(t, b.get("/api/v1/instances/"+instance, as("bob")).status, http.StatusForbidden)
 
 		c.do(http.MethodPut, "/api/v1/users/al", `{"department": "purchasing", "rights": ["start"], "password": "al-password"}`)
@@ -319,7 +321,7 @@ func TestPeopleAtATaskServer(t *testing.T) {
 		c.do(http.MethodDelete, "/api/v1/users/ben", "")
 		equal(t, c.approve(task, "ben").status, http.StatusOK)
 		c.line.setCut(false)
-		c.awaitAnswer("", "/results", "admin", "ben no longer works")
+		c.awaitAnswer("", "/results", "admin", `no user \"ben\" in a domain of b`)
 		equal(t, c.approve(c.task(instance), "bob").status, http.StatusOK)
 		contains(t, c.output(instance), `"approved":true`)
 	})
@@ -327,6 +329,8 @@ func TestPeopleAtATaskServer(t *testing.T) {
 		c.stop(os.Kill)
 		queued := c.order(`"late"`)
 		equal(t, queued.at("state"), "queued")
+		equal(t, a.get("/api/v1/instances/"+queued.at("id"), as("ann")).at("state"), "queued")
+		equal(t, a.get("/api/v1/instances/"+queued.at("id")[:30], as("ann")).status, http.StatusNotFound)
 		equal(t, c.order(`{}`).status, http.StatusUnprocessableEntity)
 		c.start()
 		c.awaitAnswer("a", "/instances/"+queued.at("id"), "ann", `"state":"waiting"`)

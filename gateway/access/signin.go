@@ -65,7 +65,7 @@ func (d *Directory) SignInWithPassword(r *http.Request, name, password string) (
 		return known.user(e.chart), nil
 	}
 
-	d.catchUp(ctx)
+	d.CatchUp(ctx)
 	if e = d.current.Load(); d.LDAP != nil && !e.isLocal(name) {
 		return d.signInWithLDAP(ctx, from, name, password)
 	}
@@ -77,8 +77,8 @@ func (d *Directory) SignInWithPassword(r *http.Request, name, password string) (
 
 const catchUpPatience = 2 * time.Second
 
-// catchUp lets credentials that another node has just made work at once. Sign-in goes on without the database.
-func (d *Directory) catchUp(ctx context.Context) {
+// CatchUp lets a change that another node has just made count at once. Without the database, the last copy stands.
+func (d *Directory) CatchUp(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, catchUpPatience)
 	defer cancel()
 	_ = d.refresh(ctx)

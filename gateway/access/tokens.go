@@ -77,7 +77,7 @@ func (d *Directory) Revoke(ctx context.Context, id string) error {
 func (d *Directory) signInWithToken(ctx context.Context, name, secret string) (User, error) {
 	key := digest(secret)
 	if _, known := d.current.Load().snapshot.Tokens[key]; !known {
-		d.catchUp(ctx)
+		d.CatchUp(ctx)
 	}
 	e := d.current.Load()
 	token := e.snapshot.Tokens[key]

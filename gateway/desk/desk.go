@@ -39,7 +39,8 @@ func Open(ctx context.Context, server *taskserver.Server) (_ *Desk, err error) {
 		return nil, err
 	}
 	d.Users.Log = server.Log
-	d.Worklist = &worklist.Worklist{Store: server.Store, Chart: d.Users.Chart, Keep: d.keep}
+	d.Worklist = &worklist.Worklist{Store: server.Store, Chart: d.Users.Chart,
+		Keep: func(ctx context.Context, _ worklist.Entry, after *worklist.Entry) error { return d.keep(ctx, after) }}
 	d.roster.Store(&roster{})
 	if err := errors.Join(d.recall(ctx, "identity", &d.centre.address), d.recall(ctx, keptRoster, d.roster.Load())); err != nil {
 		return nil, err
@@ -116,11 +117,14 @@ func (d *Desk) hearWithdrawal(ctx context.Context, _ line, w *withdrawal) error 
 	return d.Worklist.Withdraw(ctx, w.Item, w.Term)
 }
 
-func (d *Desk) hearVerdict(_ context.Context, _ line, v *verdict) (err error) {
+func (d *Desk) hearVerdict(ctx context.Context, _ line, v *verdict) (err error) {
 	s := &v.Submission
 	write := func(b *store.Batch) { b.DropWorkResult(s.ID) }
 	if s.Refusal != "" {
 		d.server.Log.Warn("a result was refused; castile tasks results lists it", "task", s.ID, "by", s.By)
+		if err := d.Worklist.Retract(ctx, s); err != nil {
+			return err
+		}
 		if write, err = s.Keep(); err != nil {
 			return err
 		}
@@ -148,18 +152,15 @@ func (d *Desk) swap(ctx context.Context, wanted *holding, was string) (*holding,
 	if err != nil || item.Custody.Term != wanted.Custody.Term {
 		return nil, ignore(err, store.ErrNotFound)
 	}
-	if before := item.Entry; item.Holder == was {
+	if item.Holder == was {
 		item.Holder = wanted.Holder
-		err = d.keep(ctx, before, &item.Entry)
+		err = d.keep(ctx, &item.Entry)
 	}
 	return holdingOf(&item.Entry), err
 }
 
 // keep stores a change of holder together with the message that reports it.
-func (d *Desk) keep(ctx context.Context, before worklist.Entry, after *worklist.Entry) error {
-	if after.Custody != before.Custody {
-		return access.Deny("tasks are assigned at the process server; here, release or delegate it")
-	}
+func (d *Desk) keep(ctx context.Context, after *worklist.Entry) error {
 	after.Custody.Edition++
 	write, done := d.centre.bus.Send(d.centre.write(holdingOf(after)))
 	return d.Worklist.Save(ctx, worklist.Change{Entry: after, Write: write, Done: done})

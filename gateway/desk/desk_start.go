@@ -23,6 +23,9 @@ const Queued step.Status = "queued"
 // queuedPrefix begins the id of such a start, which goes on with its process and key, and names its instance ever after.
 const queuedPrefix = "queued-"
 
+// keptQueued holds the ids that were given out, so that no other id reads as queued.
+const keptQueued = "queued"
+
 // maxKeyBytes leaves room for the task server's id in the key that the engine gets.
 const maxKeyBytes = 150
 
@@ -40,7 +43,7 @@ func (d *Desk) Start(ctx context.Context, user access.User, start domain.Start, 
 			break
 		}
 	}
-	return d.await(ctx, wait, func() (*engine.Instance, error) {
+	instance, err := d.await(ctx, wait, func() (*engine.Instance, error) {
 		known, err := d.outcome(ctx, start)
 		if err != nil || known.State == Queued || wait == 0 {
 			return known, err
@@ -49,6 +52,10 @@ func (d *Desk) Start(ctx context.Context, user access.User, start domain.Start, 
 		now, _ := d.read(ctx, start.By, known.ID)
 		return cmp.Or(now, known), nil
 	})
+	if err == nil && instance.State == Queued {
+		err = d.server.Store.Replace(ctx, keptQueued, start.Name(), []byte(instance.ID))
+	}
+	return instance, err
 }
 
 func (d *Desk) checkStart(ctx context.Context, user access.User, start domain.Start) error {
@@ -92,13 +99,8 @@ func (d *Desk) outcome(ctx context.Context, start domain.Start) (*engine.Instanc
 // Instance returns an instance that the user started, once it is settled or the wait is over.
 func (d *Desk) Instance(ctx context.Context, user, id string, wait time.Duration) (*engine.Instance, error) {
 	return d.await(ctx, wait, func() (*engine.Instance, error) {
-		if encoded, queued := strings.CutPrefix(id, queuedPrefix); queued {
-			name, err := base64.RawURLEncoding.DecodeString(encoded)
-			process, key, ok := strings.Cut(string(name), "\x00")
-			if err != nil || !ok {
-				return nil, engine.NoInstance(id)
-			}
-			known, err := d.outcome(ctx, domain.Start{Process: process, Key: key, By: user})
+		if strings.HasPrefix(id, queuedPrefix) {
+			known, err := d.queued(ctx, user, id)
 			if err != nil || known.State == Queued {
 				return known, err
 			}
@@ -106,6 +108,17 @@ func (d *Desk) Instance(ctx context.Context, user, id string, wait time.Duration
 		}
 		return d.read(ctx, user, id)
 	})
+}
+
+// queued returns what has come of a start that was answered to the user as queued.
+func (d *Desk) queued(ctx context.Context, user, id string) (*engine.Instance, error) {
+	name, _ := base64.RawURLEncoding.DecodeString(strings.TrimPrefix(id, queuedPrefix))
+	start := domain.Start{By: user}
+	start.Process, start.Key, _ = strings.Cut(string(name), "\x00")
+	if kept, err := d.server.Store.Kept(ctx, keptQueued, start.Name()); string(kept) != id {
+		return nil, cmp.Or(ignore(err, store.ErrNotFound), engine.NoInstance(id))
+	}
+	return d.outcome(ctx, start)
 }
 
 const whenBack = "instances are read there, so try again once it is back"

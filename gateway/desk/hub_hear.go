@@ -6,11 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
-	"castile/engine"
 	"castile/engine/step"
+	"castile/gateway/access"
 	"castile/internal/store"
 	"castile/people/org"
 	"castile/people/worklist"
@@ -86,11 +85,9 @@ func (h *Hub) roster(server string, from source) (r roster, err error) {
 		return r, nil
 	}
 	r.People, r.Starts = h.Users.Snapshot(from.chart.DomainsOf(server)...), map[string][]string{}
-	for process, servers := range from.current.Placement.Processes {
-		if servers.Include(server) {
-			if r.Starts[process], err = h.Office.Starters(process); err != nil {
-				return r, err
-			}
+	for _, process := range deployedTo(server, from.current) {
+		if r.Starts[process], err = h.Office.Starters(process); err != nil {
+			return r, err
 		}
 	}
 	text, err := json.Marshal(r) // in the order of the keys
@@ -98,11 +95,13 @@ func (h *Hub) roster(server string, from source) (r roster, err error) {
 	return r, err
 }
 
-// serves reports whether a user may sign in at a task server. A directory's user may be known only there.
-func (h *Hub) serves(server, user string) bool {
-	chart := h.Users.Chart()
-	person, known := chart.Person(user)
-	return !known && org.IsExternal(user) && org.ValidName(user) || slices.ContainsFunc(chart.DomainsOf(server), person.In)
+func deployedTo(server string, current *catalog.Current) (processes []string) {
+	for process, servers := range current.Placement.Processes {
+		if servers.Include(server) {
+			processes = append(processes, process)
+		}
+	}
+	return processes
 }
 
 // hearHolding brings the copy of an item up to date.
@@ -179,49 +178,15 @@ func (h *Hub) deliver(ctx context.Context, server string, s *worklist.Submission
 	if item.Custody.Term != s.Term {
 		return "", store.ErrStale
 	}
-	refusal = fmt.Sprintf("%s no longer works in a domain of %s", s.By, server)
-	if h.serves(server, s.By) {
-		err := h.work.Deliver(ctx, s.By, item, s.Result, func(complete step.CompleteWork) error {
+	if _, err = h.user(ctx, server, s.By, access.Work, access.Operate); err == nil {
+		err = h.work.Deliver(ctx, s.By, item, s.Result, func(complete step.CompleteWork) error {
 			_, err := h.Engine().CompleteWork(ctx, s.Key(), complete)
 			return err
 		})
 		if rejection, ok := errors.AsType[*step.Rejection](err); !worklist.IsRefusal(err) || ok && rejection.Cause == step.Gone {
 			return "", err
 		}
-		refusal = err.Error()
 	}
 	defer h.wake()
-	if item, err = h.work.Read(ctx, s.Key()); err != nil { // its holder may have been reported meanwhile
-		return "", err
-	}
-	item.Holder = ""
-	return refusal, h.work.Save(ctx, item.Recall())
-}
-
-// maxListed keeps a page of instances within what a signal can carry.
-const maxListed = 200
-
-func (h *Hub) hearQuestion(ctx context.Context, l line, q *question) error {
-	if !h.Engine().Leads() {
-		return nil
-	}
-	var a answer
-	var err error
-	switch {
-	case !h.serves(l.node, q.By):
-	case q.Instances != nil:
-		want := store.InstanceFilter{Process: q.Instances.Process, Status: q.Instances.Status, Before: q.Instances.Before,
-			StartedBy: q.By, Limit: min(max(q.Instances.Limit, 1), maxListed)}
-		a.Instances, err = h.Engine().Instances(ctx, want)
-	default:
-		if a.Instance, err = h.Engine().Instance(ctx, q.Instance); err != nil || a.Instance.StartedBy != q.By {
-			a.Instance = nil
-		}
-	}
-	if err = ignore(err, engine.ErrNotFound); err != nil {
-		h.Log.Error("a task server's question was not answered", "server", l.node, "error", err)
-		a = answer{Failure: "its log has the cause"}
-	}
-	l.reply(q, a)
-	return nil
+	return err.Error(), h.work.Reoffer(ctx, s.Key(), s.Term)
 }

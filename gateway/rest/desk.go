@@ -22,15 +22,19 @@ const deskPrefix = "/desk"
 func NewDesk(config Config, d *desk.Desk) http.Handler {
 	config.People = People{Users: d.Users, Worklist: d.Worklist, Desk: d}
 	all, mux := New(config), http.NewServeMux()
-	for _, path := range []string{"/tasks", "/tasks/", "/results", "/me"} {
-		mux.Handle(Prefix+path, all)
+	own := http.StripPrefix(Prefix, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.URL.Path, r.URL.RawPath = Prefix+deskPrefix+r.URL.Path, Prefix+deskPrefix+r.URL.EscapedPath()
+		all.ServeHTTP(w, r)
+	}))
+	for _, path := range []string{"/tasks", "/tasks/{id}", "/results", "/me"} {
+		mux.Handle("GET "+Prefix+path, all)
 	}
-	for _, path := range []string{"/instances", "/instances/{id}", "/processes/{id}/instances"} {
-		mux.Handle(Prefix+path, http.StripPrefix(Prefix, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			r.URL.Path, r.URL.RawPath = Prefix+deskPrefix+r.URL.Path, Prefix+deskPrefix+r.URL.EscapedPath()
-			all.ServeHTTP(w, r)
-		})))
+	for _, action := range []string{"claim", "release", "delegate", "complete"} {
+		mux.Handle("POST "+Prefix+"/tasks/{id}/"+action, all)
 	}
+	mux.Handle("GET "+Prefix+"/instances", own)
+	mux.Handle("GET "+Prefix+"/instances/{id}", own)
+	mux.Handle("POST "+Prefix+"/processes/{id}/instances", own)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		WriteProblem(w, http.StatusNotFound, fmt.Errorf("a task server has no route %s %s; ask the process server", r.Method, r.URL.Path))
 	})

@@ -129,6 +129,13 @@ func (c *Chart) RolesOf(groups []string) []string {
 	return roles
 }
 
+// GroupRoles returns the roles in some domains that a directory's groups can confer, in order.
+func (c *Chart) GroupRoles(domains ...string) []string {
+	return slices.DeleteFunc(ids(c.org.Roles), func(id string) bool {
+		return len(c.org.Roles[id].Groups) == 0 || !slices.Contains(domains, c.RoleDomain(id))
+	})
+}
+
 // Webhook returns a role's, or "".
 func (c *Chart) Webhook(role string) string { return c.org.Roles[role].Webhook }
 

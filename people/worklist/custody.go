@@ -2,6 +2,7 @@ package worklist
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -43,6 +44,26 @@ func (w *Worklist) Save(ctx context.Context, change Change) error {
 func (s *Entry) Recall() Change {
 	s.Custody = Custody{}
 	return Change{Entry: s, Write: func(b *store.Batch) { b.EndCustody(s.Key(), "") }}
+}
+
+// Reoffer ends a term whose result was refused. The item loses its holder, and all whom its ties have barred meanwhile.
+// It returns store.ErrStale if that term is over.
+func (w *Worklist) Reoffer(ctx context.Context, key store.Item, term int64) error {
+	item, err := w.Read(ctx, key)
+	if err != nil {
+		return err
+	}
+	if item.Custody.Term != term {
+		return store.ErrStale
+	}
+	doers, err := w.Store.Doers(ctx, key.Instance)
+	if err != nil {
+		return err
+	}
+	item.Holder = ""
+	item.bar(doers)
+	item.noteIfBarred(w.Chart())
+	return w.Save(ctx, item.Recall())
 }
 
 // A Placement says where the items of each domain belong.
@@ -153,6 +174,17 @@ func (s *Submission) Key() store.Item { return store.Item{Instance: s.Instance, 
 func (s *Submission) Keep() (func(*store.Batch), error) {
 	body, err := wire.Marshal(s)
 	return func(b *store.Batch) { b.KeepWorkResult(s.ID, s.By, body) }, err
+}
+
+// Retract forgets, at a task server, that a refused submission's author did its step, which would bar them from others.
+func (w *Worklist) Retract(ctx context.Context, s *Submission) error {
+	doers, err := w.Store.Doers(ctx, s.Instance)
+	for _, doer := range doers {
+		if doer.Item == s.Key() && doer.Person == s.By && !doer.At.After(s.At) {
+			err = errors.Join(err, w.Store.RemoveDoer(ctx, doer))
+		}
+	}
+	return err
 }
 
 // Submissions returns a page of those that are kept: one person's, or for "" everyone's.

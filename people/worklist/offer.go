@@ -139,15 +139,21 @@ func (w *Worklist) tie(ctx context.Context, pending []Entry) error {
 	return w.Store.ReviseWorkItems(ctx, rows)
 }
 
+// bar excludes those who have done a step that must be done by someone else.
+func (s *Entry) bar(doers []store.Doer) {
+	for _, doer := range doers {
+		if doer.Number == 0 && slices.Contains(s.Ties.NotSameAs, doer.Step) && !s.excludes(doer.Person) {
+			s.Excluded = append(s.Excluded, doer.Person)
+		}
+	}
+}
+
 func (s *Entry) tieTo(chart *org.Chart, doers []store.Doer) {
+	s.bar(doers)
 	latest := map[string]string{}
 	for _, doer := range doers {
-		if doer.Number != 0 {
-			continue
-		}
-		latest[doer.Step] = doer.Person
-		if slices.Contains(s.Ties.NotSameAs, doer.Step) && !s.excludes(doer.Person) {
-			s.Excluded = append(s.Excluded, doer.Person)
+		if doer.Number == 0 {
+			latest[doer.Step] = doer.Person
 		}
 	}
 	for _, step := range s.Ties.SameAs {
