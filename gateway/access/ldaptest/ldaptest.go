@@ -27,11 +27,11 @@ access to attrs=userPassword by anonymous auth
 access to * by users read
 `
 
-func entries() string {
-	ldif := "dn: dc=example,dc=com\nobjectClass: domain\n\ndn: ou=groups,dc=example,dc=com\nobjectClass: organizationalUnit\n\n" +
-		"dn: cn=assessors,ou=groups,dc=example,dc=com\nobjectClass: groupOfNames\nmember: uid=Lena,dc=example,dc=com\n\n"
+func entries() []byte {
+	ldif := []byte("dn: dc=example,dc=com\nobjectClass: domain\n\ndn: ou=groups,dc=example,dc=com\nobjectClass: organizationalUnit\n\n" +
+		"dn: cn=assessors,ou=groups,dc=example,dc=com\nobjectClass: groupOfNames\nmember: uid=Lena,dc=example,dc=com\n\n")
 	for _, uid := range []string{"Lena", "admin", "search"} {
-		ldif += fmt.Sprintf("dn: uid=%s,dc=example,dc=com\nobjectClass: inetOrgPerson\ncn: x\nsn: x\nmail: %[1]s@example.com\nuserPassword: %[1]s-pw\n\n", uid)
+		ldif = fmt.Appendf(ldif, "dn: uid=%s,dc=example,dc=com\nobjectClass: inetOrgPerson\ncn: x\nsn: x\nmail: %[1]s@example.com\nuserPassword: %[1]s-pw\n\n", uid)
 	}
 	return ldif
 }
@@ -43,7 +43,7 @@ func Start(t *testing.T) (url string, stop func()) {
 	dir := t.TempDir()
 	config, ldif := filepath.Join(dir, "slapd.conf"), filepath.Join(dir, "entries.ldif")
 	must(t, os.WriteFile(config, fmt.Appendf(nil, slapdConfig, dir), 0o600))
-	must(t, os.WriteFile(ldif, []byte(entries()), 0o600))
+	must(t, os.WriteFile(ldif, entries(), 0o600))
 	if out, err := exec.Command(testenv.Program(t, "/usr/sbin/slapadd"), "-f", config, "-l", ldif).CombinedOutput(); err != nil {
 		t.Fatalf("slapadd: %v\n%s", err, out)
 	}
