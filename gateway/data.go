@@ -54,7 +54,13 @@ func (s *Server) organisation() org.Organisation {
 // standingOf implements catalog.Organisation.
 func (s *Server) standingOf(user string) (project.Tree, string) {
 	o := s.organisation()
-	return treeOf(o), cmp.Or(o.Users[user].Department, project.Centre)
+	departments, own := treeOf(o), o.Users[user].Department
+	for id := range departments {
+		if own != "" && !departments.Governs(own, id) {
+			return departments, own
+		}
+	}
+	return departments, project.Centre // whoever is above every department answers for the centre too
 }
 
 // openData runs once domains are open, and before the engine starts.

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -51,6 +52,7 @@ type Centre struct {
 	// served holds the services that tasks is configured with.
 	served sync.Map
 
+	opening    sync.Mutex
 	organising sync.Mutex
 	sites      schema.Organisation // as the root was last told
 }
@@ -78,7 +80,7 @@ func (c *Centre) Define(ctx context.Context, current *catalog.Current) error {
 	if len(current.Data) == 0 {
 		return nil
 	}
-	if err := c.organise(ctx); err != nil {
+	if err := c.openOwn(ctx); err != nil {
 		return err
 	}
 	root, stubs := c.host.node(project.Centre), map[string]*schema.Declaration{}
@@ -93,6 +95,9 @@ func (c *Centre) Define(ctx context.Context, current *catalog.Current) error {
 	}
 	if changed == nil {
 		return nil
+	}
+	if err := c.organise(ctx); err != nil {
+		return err
 	}
 	return root.Define(ctx, changed...)
 }
@@ -122,21 +127,30 @@ func (c *Centre) Run(ctx context.Context) {
 	}
 }
 
-// organise opens the nodes that belong here, and tells the root where all are.
-func (c *Centre) organise(ctx context.Context) error {
-	c.organising.Lock()
-	defer c.organising.Unlock()
-	departments, sites := c.Departments(), schema.Organisation{}
-	for _, name := range departments.DataNodes() {
-		site := schema.Site{Address: c.address(name)}
-		if name != project.Centre {
-			site.Parent = departments.DataNode(departments[name].Parent)
-		}
-		if sites[name] = site; site.Address == bus.Centre && c.host.node(name) == nil {
+// openOwn opens the nodes that belong here.
+func (c *Centre) openOwn(ctx context.Context) error {
+	c.opening.Lock()
+	defer c.opening.Unlock()
+	for _, name := range c.Departments().DataNodes() {
+		if c.address(name) == bus.Centre && c.host.node(name) == nil {
 			if err := c.open(ctx, name); err != nil {
 				return err
 			}
 		}
+	}
+	return nil
+}
+
+// organise tells the root where all nodes are. If that is news, it waits a moment for those that are away.
+func (c *Centre) organise(ctx context.Context) error {
+	if err := c.openOwn(ctx); err != nil {
+		return err
+	}
+	c.organising.Lock()
+	defer c.organising.Unlock()
+	departments, sites := c.Departments(), schema.Organisation{project.Centre: {Address: bus.Centre}}
+	for _, name := range departments.DataNodes()[1:] {
+		sites[name] = schema.Site{Parent: departments.DataNode(departments[name].Parent), Address: c.address(name)}
 	}
 	if maps.Equal(sites, c.sites) {
 		return nil
@@ -204,13 +218,9 @@ func (c *Centre) Reserve(ctx context.Context, call *task.Call) (task.Slot, error
 	if _, isData := project.DataNodeOf(call.Service); !isData {
 		return c.Catalog.Tasks().Reserve(ctx, call)
 	}
+	err := c.openOwn(ctx)
 	if _, configured := c.served.Load(call.Service); !configured {
-		if err := c.organise(ctx); err != nil {
-			return absent{err}, nil
-		}
-	}
-	if _, configured := c.served.Load(call.Service); !configured {
-		return absent{fmt.Errorf("%s is not at the centre; see the departments with castile org", call.Service)}, nil
+		return absent{cmp.Or(err, fmt.Errorf("the organisation no longer has the data node of %s; see castile org", call.Service))}, nil
 	}
 	return c.tasks.Reserve(ctx, call)
 }
@@ -226,16 +236,14 @@ func (absent) Timeout() time.Duration { return time.Second }
 
 // Do carries out an order at its data node, wherever that runs.
 func (c *Centre) Do(ctx context.Context, order Order, w io.Writer) error {
-	if !slices.Contains(c.Departments().DataNodes(), order.Node) {
-		return &datalayer.Refusal{Reason: fmt.Sprintf("there is no data node %q; there are %v", order.Node, c.Departments().DataNodes())}
+	if known := c.Departments().DataNodes(); !slices.Contains(known, order.Node) {
+		return &datalayer.Refusal{Reason: fmt.Sprintf("there is no data node %q; name one of %s", order.Node, strings.Join(known, ", "))}
 	}
 	if address := c.address(order.Node); address != bus.Centre {
 		return c.host.forward(ctx, address, order, w)
 	}
-	if c.host.node(order.Node) == nil {
-		if err := c.organise(ctx); err != nil {
-			return err
-		}
+	if err := c.openOwn(ctx); err != nil {
+		return err
 	}
 	return c.host.do(ctx, order, w)
 }

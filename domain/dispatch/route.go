@@ -101,8 +101,7 @@ func (c *Centre) Record(s *engine.Step) (write func(*store.Batch), done func()) 
 
 // inUse reports whether anything has to do with task servers.
 func (c *Centre) inUse() bool {
-	current := c.Catalog.Current()
-	return len(c.members())+len(current.Placement.Services)+len(current.Data) > 0
+	return len(c.members()) > 0 || len(c.Catalog.Current().Placement.Services) > 0
 }
 
 type attempt struct {

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -151,7 +152,7 @@ func (a *api) reader(ctx context.Context, asked, data string) (string, error) {
 	case asked == "" || slices.Contains(own, asked):
 		return cmp.Or(asked, own[0]), nil
 	}
-	return "", access.Deny("user %q does not belong to %s, and so cannot read as its data node; name one of %v", user.Name, asked, own)
+	return "", access.Deny("user %q does not belong to %s, and so cannot read as its data node; name one of %s", user.Name, asked, strings.Join(own, ", "))
 }
 
 // A DataStub is a stub with the definition node that it is from.
