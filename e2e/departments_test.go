@@ -42,9 +42,9 @@ func (c *business) enrol(id, broker string, argv ...string) *daemon {
 	return startDaemon(c.t, address, []string{"CASTILE_JOIN_TOKEN=" + added.at("token")}, argv...)
 }
 
-func (c *business) taskServer(id, node, broker string) *daemon {
+func (c *business) taskServer(id, node, broker string) {
 	c.t.Helper()
-	return c.enrol(id, broker, "task-server", "--db", filepath.Join(c.dir, id+".db"), "--data-node", node+"="+c.databases[node])
+	c.enrol(id, broker, "task-server", "--db", filepath.Join(c.dir, id+".db"), "--data-node", node+"="+c.databases[node])
 }
 
 func (c *business) dataNode(node, broker string) *daemon {

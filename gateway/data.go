@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -92,10 +93,13 @@ func hostData(ctx context.Context, server *taskserver.Server, nodes DataNodes) (
 	host := datahost.NewHost(server.Bus, server.Log)
 	for name, database := range nodes {
 		if err := host.Open(ctx, name, cmp.Or(database, datahost.FileName(name))); err != nil {
-			return host, fmt.Errorf("--data-node: %w", err)
+			return nil, errors.Join(fmt.Errorf("--data-node: %w", err), host.Close())
 		}
 	}
 	services := host.Services()
 	maps.Copy(services, server.Department.Services)
-	return host, server.Tasks.Configure(services)
+	if err := server.Tasks.Configure(services); err != nil {
+		return nil, errors.Join(err, host.Close())
+	}
+	return host, nil
 }

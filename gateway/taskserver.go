@@ -60,10 +60,10 @@ func RunTaskServer(ctx context.Context, config TaskServerConfig) (err error) {
 	// Whatever else the department runs adds its handlers to server.Bus, and its routes to these, before Run.
 	routes := taskServerRoutes(server)
 	data, err := hostData(ctx, server, config.Data)
-	defer data.Close()
 	if err != nil {
 		return err
 	}
+	defer data.Close()
 	closeDesk, err := openDesk(ctx, config, server, routes)
 	if err != nil {
 		return err

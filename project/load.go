@@ -97,11 +97,11 @@ func load(source *files, roots []string, opts Options) (*Project, error) {
 	opts.Rehearsal = opts.Rehearsal || opts.RehearseBare && l.configFile == ""
 	l.readStanding()
 	l.readData()
-	exchanges := &exchanges{l, newConfig(ConfigFile, root, new(finding.List)).placement()}
+	exchanges := &exchanges{l, l.checkPlacement()}
 	for _, binding := range l.dropOthersEntries() {
 		exchanges.noteSuppliers(binding)
 	}
-	services := l.readServices()
+	services := l.readServices(exchanges.placement)
 	l.compile(services, exchanges, imported, opts)
 	exchanges.checkData()
 	l.add(p.checkStanding(p.Standing.Tree, exchanges.placement))

@@ -164,8 +164,8 @@ func (k Kind) keys() []string {
 }
 
 // readServices reads the section, and moves the connection keys out of it.
-func (l *loader) readServices() *catalog {
-	c, placement := newCatalog(l), l.checkPlacement()
+func (l *loader) readServices(placement Placement) *catalog {
+	c := newCatalog(l)
 	for _, entry := range l.section("services") {
 		service := c.readService(entry)
 		if service == nil {
