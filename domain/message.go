@@ -79,8 +79,9 @@ type Status struct {
 	Services []Offer
 	// Load counts the calls that it has taken and has no outcome for.
 	Load int
-	// Quiet says that for QuietSpell it has heard from the centre, and had no call and nothing to report.
-	Quiet    bool
+	// Reported, if set, says that every call that reached it with an earlier time of issue was reported on
+	// a QuietSpell ago, and that it has heard from the centre ever since.
+	Reported time.Time
 	Stopping bool
 	// Wanted are the versions whose Definition it lacks.
 	Wanted []int64

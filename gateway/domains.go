@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -42,10 +43,21 @@ func (c DomainsConfig) check() error {
 	if _, err := LoadTLS(c.CertFile, c.KeyFile, ""); err != nil {
 		return fmt.Errorf("--broker-cert and --broker-key: %w", err)
 	}
-	if c.Listen == "" {
-		return nil
+	return nil
+}
+
+// checkEmbedded refuses to start an engine whose embedded broker no task server could reach.
+func (s *Server) checkEmbedded(ctx context.Context, listen string) error {
+	if s.store.Shared() {
+		writers, err := s.store.Writers(ctx)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(writers, func(w store.Writer) bool { return w.ID != s.store.Writer() && !w.Leaving }) {
+			return errors.New("another engine uses this database, and task servers reach several only through an external broker; give each --broker")
+		}
 	}
-	trial, err := net.Listen("tcp", c.Listen)
+	trial, err := net.Listen("tcp", listen)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --broker-listen", err)
 	}
@@ -71,6 +83,9 @@ func (s *Server) openDomains(ctx context.Context, settings *engine.Config) (err 
 		URL: c.BrokerURL, CAFile: c.BrokerCA, Always: c.BrokerURL != "" || c.Listen != "",
 		Embedded: bus.Embedded{Listen: cmp.Or(c.Listen, defaultBrokerListen), Dir: cmp.Or(c.Dir, beside+".broker"), CertFile: c.CertFile, KeyFile: c.KeyFile},
 	}})
+	if err == nil && c.BrokerURL == "" && s.domains.centre.NeedsBroker() {
+		err = s.checkEmbedded(ctx, s.domains.centre.Broker.Embedded.Listen)
+	}
 	settings.Router, settings.Recorders = s.domains.centre, append(slices.Clip(settings.Recorders), s.domains.centre)
 	return err
 }

@@ -52,6 +52,7 @@ func (s *Server) openPeople(ctx context.Context, settings *engine.Config) error 
 	})}
 	s.people.hub = desk.NewHub(desk.HubConfig{Store: s.store, Catalog: s.catalog, Users: users, Office: s.people.office, Engine: s.Engine, Log: log})
 	s.domains.centre.Attach(s.people.hub.Attach)
+	s.domains.centre.MayStart = s.people.hub.MayStart
 	settings.Recorders = append(slices.Clip(settings.Recorders), s.people.office)
 	s.GeneratedPassword, err = users.EnsureAdmin(ctx, c.AdminPassword)
 	return err

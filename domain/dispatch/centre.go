@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -40,6 +41,8 @@ type Centre struct {
 	Config
 	// Placed, if it is set before the engine starts, gives task servers to services that no project lists.
 	Placed func(service string) (project.Domains, bool)
+	// MayStart returns a *step.Rejection unless a task server may start a process in a user's name. Set it before Run.
+	MayStart func(ctx context.Context, server, user, process string) error
 
 	engine  *engine.Engine
 	running chan struct{} // closed once engine is set
@@ -104,12 +107,13 @@ func (c *Centre) Run(ctx context.Context, e *engine.Engine) {
 	}
 }
 
+// NeedsBroker reports whether Run opens the bus.
+func (c *Centre) NeedsBroker() bool {
+	return c.Broker.Always || slices.ContainsFunc(c.members(), func(m *member) bool { return m.Standing != store.Retired })
+}
+
 func (c *Centre) openBusIfNeeded(ctx context.Context) error {
-	needed := c.Broker.Always
-	for _, m := range c.members() {
-		needed = needed || m.Standing != store.Retired
-	}
-	if !needed {
+	if !c.NeedsBroker() {
 		return nil
 	}
 	_, err := c.openBus(ctx)

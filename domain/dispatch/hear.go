@@ -106,8 +106,11 @@ func (c *Centre) brief(ctx context.Context, m *member, status *domain.Status) er
 	for _, version := range status.Wanted {
 		err = errors.Join(err, c.sendDefinition(ctx, m, version, slices.Contains(briefing.Versions, version)))
 	}
-	if status.Quiet {
-		_, auditing := c.recallAll(ctx, m, store.DispatchFilter{Before: time.Now().Add(-domain.QuietSpell)}, true)
+	if before := status.Reported; !before.IsZero() {
+		if recent := time.Now().Add(-domain.QuietSpell); recent.Before(before) {
+			before = recent
+		}
+		_, auditing := c.recallAll(ctx, m, store.DispatchFilter{Before: before}, true)
 		err = errors.Join(err, auditing)
 	}
 	return err
@@ -163,10 +166,10 @@ func (c *Centre) hearStart(ctx context.Context, message bus.Message) (write func
 
 func (c *Centre) start(ctx context.Context, m *member, start *domain.Start) (instance string, err error) {
 	key := m.ID + "/" + start.Key
-	if !c.Catalog.Current().Placement.Processes[start.Process].Include(m.ID) {
-		// It may have been when an earlier copy came.
+	if refusal := c.checkStart(ctx, m, start); refusal != nil {
+		// It may have been allowed when an earlier copy came.
 		if instance, err = c.engine.Requested(ctx, start.Process, start.By, key); errors.Is(err, engine.ErrNotFound) {
-			err = refuse(engine.ErrNotFound, "no process %q is deployed to %s; list it under domains in castile.yaml", start.Process, m.ID)
+			err = refusal
 		}
 		return instance, err
 	}
@@ -175,4 +178,11 @@ func (c *Centre) start(ctx context.Context, m *member, start *domain.Start) (ins
 		return "", err
 	}
 	return started.ID, nil
+}
+
+func (c *Centre) checkStart(ctx context.Context, m *member, start *domain.Start) error {
+	if !c.Catalog.Current().Placement.Processes[start.Process].Include(m.ID) {
+		return refuse(engine.ErrNotFound, "no process %q is deployed to %s; list it under domains in castile.yaml", start.Process, m.ID)
+	}
+	return c.MayStart(ctx, m.ID, start.By, start.Process)
 }

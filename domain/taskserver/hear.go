@@ -13,6 +13,9 @@ func (s *Server) listen() {
 	s.Bus.HandleIdempotent(hear(s, s.definitions.add))
 	s.Bus.HandleIdempotent(hear(s, s.hearStarted))
 	s.Bus.Listen((*domain.Briefing).Kind(nil), func(message bus.Message) {
+		if message.From != bus.Centre {
+			return
+		}
 		if to, briefing, err := domain.Read[domain.Briefing](message); err == nil && to == s.address {
 			select {
 			case s.briefings <- briefing:

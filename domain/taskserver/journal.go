@@ -32,8 +32,6 @@ type journal struct {
 	running context.Context
 	work    sync.WaitGroup
 	load    atomic.Int64
-	// finished counts the calls that have had a result.
-	finished atomic.Int64
 
 	// intake is held from reading a call's record until the decision made on it is durable.
 	intake   sync.Mutex
@@ -201,9 +199,12 @@ func (j *journal) send(sending *job, slot task.Slot, sendBy time.Time) {
 
 // finish fails only if the server can never write again. The next one then finds the call as it was.
 func (j *journal) finish(done *job, outcome task.Outcome) error {
-	err := j.commitSoon(j.post(&domain.Result{Ticket: done.Ticket, Outcome: outcome}), change{write: func(b *store.Batch) { b.FinishCall(done.position) }})
+	return j.finishBy(j.commitSoon, done, outcome)
+}
+
+func (j *journal) finishBy(commit func(...change) error, done *job, outcome task.Outcome) error {
+	err := commit(j.post(&domain.Result{Ticket: done.Ticket, Outcome: outcome}), change{write: func(b *store.Batch) { b.FinishCall(done.position) }})
 	j.load.Add(-1)
-	j.finished.Add(1)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	delete(j.jobs, done.position)

@@ -218,18 +218,23 @@ func TestAnyOrderGivesOneResult(t *testing.T) {
 	}
 }
 
-func TestQuietSpell(t *testing.T) {
+func TestSpellsVouchOnlyForWhatIsLongReported(t *testing.T) {
 	var q spell
-	var complete []int
-	for second := range 300 {
-		if second >= 130 && second < 140 { // the centre is not heard
+	var vouched []string
+	at := func(second int) time.Time { return issued.Add(time.Duration(second) * time.Second) }
+	for second := range 330 {
+		if second >= 130 && second < 140 || !q.turns(at(second)) { // for a while the centre is not heard
 			continue
 		}
-		if q.lasted(issued.Add(time.Duration(second)*time.Second), int64(min(second, 30)), second == 210) {
-			complete = append(complete, second)
+		oldest := second - 2 // the server is never idle
+		if second == 260 {
+			oldest = 5 // a call has come late
+		}
+		if before := q.renew(at(oldest)); !before.IsZero() {
+			vouched = append(vouched, fmt.Sprint(second, ":", before.Sub(issued).Seconds()))
 		}
 	}
-	if got := fmt.Sprint(complete); got != "[90 200 270]" {
-		t.Errorf("spells ended at %s", got)
+	if got := fmt.Sprint(vouched); got != "[60:-2 120:58 200:138 260:5 320:5]" {
+		t.Errorf("spells vouched for %s", got)
 	}
 }

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	withdrawnNote = "it was withdrawnNote from its task server"
+	withdrawnNote = "it was withdrawn from its task server"
 	lostNote      = "its task server has no such call open: a message was lost between the two"
 )
 
@@ -42,7 +42,8 @@ func (j *journal) recall(ctx context.Context, r *domain.Recall) error {
 		return nil
 	}
 	j.dequeue(row.Service)
-	return j.finish(&job{Call: &domain.Call{Ticket: r.Ticket}, position: position}, task.Outcome{Kind: task.Lapsed, Message: withdrawnNote})
+	// Waiting for company would hold up the intake, and every other recall.
+	return j.finishBy(j.commit, &job{Call: &domain.Call{Ticket: r.Ticket}, position: position}, task.Outcome{Kind: task.Lapsed, Message: withdrawnNote})
 }
 
 func (j *journal) job(position int64) *job {

@@ -30,7 +30,7 @@ func (s *Server) Processes(ctx context.Context) (map[string]*model.Process, erro
 }
 
 // Start asks the centre for an instance, and returns once the request is durable here, even while the server is cut off.
-// The caller has signed start.By in, and checked that they may start the process.
+// The caller has signed start.By in, and the centre checks that they may start the process.
 func (s *Server) Start(ctx context.Context, start domain.Start) error {
 	if start.Key == "" || start.By == "" {
 		return errors.New("a start needs a key and the name of its user")

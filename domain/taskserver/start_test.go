@@ -15,6 +15,7 @@ import (
 	"castile/gateway/client"
 	"castile/gateway/rest"
 	"castile/internal/store"
+	"castile/people/org"
 	"castile/project"
 )
 
@@ -52,8 +53,10 @@ func await(t *testing.T, holds func() bool) {
 func TestStartAtATaskServer(t *testing.T) {
 	ctx, dir := t.Context(), t.TempDir()
 	files := project.Bundle{"p.xpdl": []byte(twoProcesses), project.ConfigFile: []byte("domains: {here: a, elsewhere: [b]}")}
+	staff := org.Organisation{Departments: map[string]org.Department{"sales": {Server: "a"}},
+		Users: map[string]org.Profile{"ann": {Department: "sales", Rights: []org.Right{org.Start}}}}
 	centre := must(gateway.Open(ctx, gateway.Config{Database: filepath.Join(dir, "centre.db"), Listen: "127.0.0.1:0",
-		Project: must(project.Open(files, project.Options{})), People: gateway.PeopleConfig{AdminPassword: "correct horse"},
+		Project: must(project.Open(files, project.Options{})), People: gateway.PeopleConfig{AdminPassword: "correct horse", Organisation: &staff},
 		Domains: gateway.DomainsConfig{Listen: "127.0.0.1:0"}}))
 	background(t, centre.Serve)
 	admitted := must(client.Call[rest.Admission](ctx, client.Client{Server: centre.URL, User: "admin", Password: "correct horse"},

@@ -69,11 +69,22 @@ func (s *Server) followBriefings(ctx context.Context) {
 		if err = errors.Join(err, s.journal.prune(ctx, briefing.Horizon)); err != nil && ctx.Err() == nil {
 			s.Log.Error("the centre's briefing was not followed", "error", err)
 		}
-		if quiet.lasted(time.Now(), s.journal.finished.Load(), s.Load() > 0 || s.hasUnreported(ctx)) {
-			status := s.status()
-			status.Quiet = true
-			_ = s.Bus.Signal(s.write(status)) // there is another after the next spell
+		if now := time.Now(); quiet.turns(now) {
+			s.invite(ctx, &quiet, now)
 		}
+	}
+}
+
+// invite ends a spell, and lets the centre ask after the calls that it should have had results for by now.
+// A busy server does so too, or a call that the broker lost would wait as long as there was other work.
+func (s *Server) invite(ctx context.Context, quiet *spell, now time.Time) {
+	oldest, err := s.Store.OldestOpenCall(ctx, now)
+	if err != nil || s.Bus.Behind(ctx, bus.Centre) {
+		oldest = time.Time{}
+	}
+	status := s.status()
+	if status.Reported = quiet.renew(oldest); !status.Reported.IsZero() {
+		_ = s.Bus.Signal(s.write(status)) // there is another after the next spell
 	}
 }
 
@@ -85,18 +96,30 @@ func (s *Server) keep(ctx context.Context, kind string, v any) error {
 	return s.Store.Replace(ctx, kind, "", body)
 }
 
-// A spell is a time in which the centre has been heard without a break, and nothing else has happened.
+// A spell is a time in which the centre has been heard without a break.
 type spell struct {
 	began, briefed time.Time
-	finished       int64
+	// oldest is when the oldest call that was open at its beginning had been issued, or zero if that is not known.
+	oldest time.Time
 }
 
-// lasted notes a briefing, and reports whether it completes a domain.QuietSpell, which begins the next.
-func (q *spell) lasted(now time.Time, finished int64, busy bool) bool {
-	broken := busy || finished != q.finished || now.Sub(q.briefed) > 3*domain.Heartbeat
-	complete := !broken && now.Sub(q.began) >= domain.QuietSpell
-	if q.briefed, q.finished = now, finished; broken || complete {
-		q.began = now
+// turns notes a briefing, and reports whether a spell begins: after a break, or after a whole domain.QuietSpell.
+func (q *spell) turns(now time.Time) bool {
+	broken := now.Sub(q.briefed) > 3*domain.Heartbeat
+	if q.briefed = now; broken {
+		q.oldest = time.Time{}
+	} else if now.Sub(q.began) < domain.QuietSpell {
+		return false
 	}
-	return complete
+	q.began = now
+	return true
+}
+
+// renew takes the oldest of a spell that begins, and returns a time before which no call was open at either end of the last.
+func (q *spell) renew(oldest time.Time) time.Time {
+	last := q.oldest
+	if q.oldest = oldest; oldest.Before(last) {
+		return oldest
+	}
+	return last
 }
