@@ -50,10 +50,16 @@ linters:
             - {pkg: castile/engine, desc: task servers meet the engine through castile/task}
             - {pkg: castile/project, desc: project imports adapters}
             - {pkg: castile/gateway, desc: gateway imports adapters}
-        project:
-          files: ["**/project/**", "!$test"]
+        datalayer:
+          files: ["**/datalayer/**", "!$test"]
           deny:
-            - {pkg: castile/gateway, desc: gateway imports project}
+            - {pkg: castile/engine, desc: data nodes meet the engine through castile/task}
+            - {pkg: castile/project, desc: project imports datalayer}
+            - {pkg: castile/gateway, desc: gateway imports datalayer}
+        project:
+          files: ["**/project/**", "**/people/**", "**/domain/**", "!$test"]
+          deny:
+            - {pkg: castile/gateway, desc: gateway imports these}
   exclusions:
     presets:
       - std-error-handling

@@ -94,7 +94,8 @@ func (l *landlord) review(ctx context.Context) error {
 	l.takeUp(opened)
 	l.metrics.engines.Set(float64(len(writers)))
 
-	switch silent, gone := l.survey(writers); {
+	silent, gone := l.survey(writers)
+	switch {
 	case gone:
 		// It may have died between a commit and telling the leader of it.
 		l.post.rescan()
@@ -109,7 +110,7 @@ func (l *landlord) review(ctx context.Context) error {
 	case wanted != 0 && !draining:
 		err = l.Store.Claim(ctx, wanted)
 	default:
-		return nil
+		return err
 	}
 	if err != nil {
 		return err

@@ -12,7 +12,7 @@ import (
 )
 
 // sections are the top-level keys of castile.yaml.
-var sections = []string{"services", "bindings", "conditions", "endpoints", "processes", "accept", "organisation", "defined_at", "data"}
+var sections = []string{"services", "bindings", "conditions", "endpoints", "processes", "domains", "accept", "organisation", "defined_at", "data"}
 
 // A config reads the parts of one castile.yaml.
 type config struct {

@@ -36,8 +36,6 @@ type Placement struct {
 	Services, Processes map[string]Domains
 }
 
-func init() { sections = append(sections, "domains") }
-
 // Placement returns what castile.yaml says of domains.
 func (p *Project) Placement() Placement {
 	root, _ := tree.Parse(ConfigFile, p.Bundle[ConfigFile])

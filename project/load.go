@@ -203,7 +203,7 @@ func (l *loader) dropOthersEntries() (bindings []*tree.Node) {
 		return others[id]
 	}
 	bindings = l.root.Get("bindings").Take(func(entry *tree.Node) bool { return isOthers(entry.Key) })
-	for _, section := range []string{"conditions", "processes"} {
+	for _, section := range []string{"conditions", "processes", "domains"} {
 		l.root.Get(section).Take(func(entry *tree.Node) bool { return isOthers(entry.Key) })
 	}
 	l.root.Get("accept").Take(func(item *tree.Node) bool { return isOthers(item.Value("element")) })

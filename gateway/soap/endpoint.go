@@ -75,7 +75,7 @@ func (h *handler) declaredFault(ctx context.Context, instance *engine.Instance, 
 		return unfinished(instance)
 	}
 	fault := step.FaultValue((*task.Fault)(failure))
-	detail, err := faults[i].Detail.Eval(scope{data.With("fault", cmp.Or(data.Get("fault"), value.Value(fault)))})
+	detail, err := faults[i].Detail.Eval(scope{data.With("fault", cmp.Or(data.Get("fault"), fault))})
 	if err != nil {
 		return &wsdl.Fault{Message: fmt.Sprintf("instance %s failed with %s, whose detail cannot be made: %v", instance.ID, faults[i].On, err)}
 	}
