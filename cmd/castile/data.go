@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"mime"
 	"net/http"
 	"net/url"
 	"os"
@@ -27,6 +28,7 @@ type dataVerb struct {
 	Stubs    dataStubs    `cmd:"" default:"withargs" help:"List the data, and where each is held."`
 	Query    dataQuery    `cmd:"" help:"Print records as a table, JSON or CSV."`
 	Document dataDocument `cmd:"" help:"Fetch a record's document."`
+	Upload   dataUpload   `cmd:"" help:"Store a file at its data's owner, and print the ref by which a step supplies it."`
 	Lag      dataLag      `cmd:"" help:"Show how far each replica is behind its owner."`
 	Verify   dataVerify   `cmd:"" help:"Compare a replica with its owner's records."`
 	Repair   dataRepair   `cmd:"" help:"Rebuild a replica from a new snapshot, and verify it."`
@@ -104,6 +106,27 @@ func (c *dataDocument) Run(ctx context.Context) error {
 		return err
 	}
 	return os.Rename(part.Name(), c.Output)
+}
+
+type dataUpload struct {
+	Data string `arg:"" help:"The data id."`
+	File string `arg:"" type:"existingfile" help:"The file."`
+	Type string `placeholder:"MEDIA/TYPE" help:"By default the one that its extension implies."`
+	remote
+}
+
+func (*dataUpload) Help() string { return "Examples:\n  castile data upload contracts signed.pdf" }
+
+func (c *dataUpload) Run(ctx context.Context) error {
+	file, err := os.Open(c.File)
+	if err != nil {
+		return unusable(err)
+	}
+	defer file.Close()
+	query := url.Values{"name": {filepath.Base(c.File)}, "type": {cmp.Or(c.Type, mime.TypeByExtension(filepath.Ext(c.File)))}}
+	request := client.Request{Method: http.MethodPost, Path: []string{"data", c.Data, "files"}, Query: query, Body: file}
+	_, err = ask(ctx, c.remote, request, func(f datahost.File) { fmt.Println(f.Ref) })
+	return err
 }
 
 type dataLag struct{ remote }

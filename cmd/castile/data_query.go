@@ -41,7 +41,7 @@ func (*dataQuery) Help() string {
 
 Examples:
   castile data query contracts --where 'finish == 0 && amount > 1000' --fields number,amount
-  castile data query contracts requests --fields amount --csv > amounts.csv
+  castile data query contracts requests --node D0 --fields amount --csv > amounts.csv
   castile data query contracts --node D1 --documents --max-age 5s --json`
 }
 

@@ -24,6 +24,7 @@ const (
 	ListStubs Action = "stubs"  // []Stub
 	Read      Action = "read"   // a Heading, with the records as its last member, items
 	Fetch     Action = "fetch"  // the document that Ref names
+	Upload    Action = "upload" // a File, once Content is stored for Query.Data
 	ListLags  Action = "lags"   // []Lag
 	Verify    Action = "verify" // a Verdict on the replica of Query.Data
 	Repair    Action = "repair" // the same, once it has been rebuilt
@@ -41,6 +42,19 @@ type Order struct {
 	// Ref is a document's, or that of a large result, which then stands for the query.
 	Ref   string
 	Limit int // of records; 0 is none
+	// Name, Type and Content are those of a file to upload.
+	Name, Type string
+	Content    io.Reader `json:"-"`
+}
+
+// data returns the data id of an action that takes one.
+func (o Order) data() string { return append(o.Query.Data, "")[0] }
+
+// A File has been uploaded, and waits for a supply to name it.
+type File struct {
+	Ref    string `json:"ref" doc:"What a supply gives as its file's ref"`
+	Size   int64  `json:"size"`
+	SHA256 string `json:"sha256"`
 }
 
 // A Stub says where data is, as one node knows it.
@@ -97,6 +111,8 @@ func (h *Host) do(ctx context.Context, order Order, w io.Writer) error {
 			return err
 		}
 		return node.Fetch(ctx, document, w)
+	case Upload:
+		return upload(ctx, node, order, w)
 	case ListLags:
 		return lags(ctx, node, w)
 	case Verify, Repair:
@@ -112,6 +128,14 @@ func stubsOf(node *datalayer.Node) (stubs []Stub) {
 	return stubs
 }
 
+func upload(ctx context.Context, node *datalayer.Node, order Order, w io.Writer) error {
+	d, err := node.Upload(ctx, order.data(), order.Name, order.Type, order.Content)
+	if err != nil {
+		return err
+	}
+	return json.MarshalWrite(w, File{d.Ref(), d.Size, d.SHA256})
+}
+
 func lags(ctx context.Context, node *datalayer.Node, w io.Writer) error {
 	found, err := node.Lags(ctx)
 	if err != nil {
@@ -125,7 +149,7 @@ func lags(ctx context.Context, node *datalayer.Node, w io.Writer) error {
 }
 
 func verify(ctx context.Context, node *datalayer.Node, order Order, w io.Writer) error {
-	data := append(order.Query.Data, "")[0]
+	data := order.data()
 	if order.Action == Repair {
 		if err := node.Repair(ctx, data); err != nil {
 			return err

@@ -16,7 +16,7 @@ import (
 )
 
 // A task server has no port, so the centre pulls what an order writes over the bus, a piece at a time.
-// A pull is repeated until its piece comes, and a repeat gets the same piece.
+// A pull is repeated until its piece comes, and a repeat gets the same piece. An order's content goes with its first pulls.
 const (
 	pullKind   = "data.pull"
 	pieceKind  = "data.piece"
@@ -27,13 +27,15 @@ const (
 	neglect = 2 * time.Minute
 )
 
+// A pull, like a piece, is a line of JSON followed by its bytes. The first that has none ends the order's content.
 type pull struct {
 	Stream uint64
 	Number int
 	Order  Order
+
+	bytes []byte
 }
 
-// A piece is a line of JSON, followed by its bytes.
 type piece struct {
 	Stream uint64
 	Number int
@@ -56,6 +58,12 @@ func (h *Host) forward(ctx context.Context, address string, order Order, w io.Wr
 	h.relay.pulling.Store(p.Stream, pieces)
 	defer h.relay.pulling.Delete(p.Stream)
 	for ; ; p.Number++ {
+		if order.Content != nil {
+			var err error
+			if p.bytes, err = nextPiece(order.Content); err != nil {
+				return err
+			}
+		}
 		got, err := h.await(ctx, address, p, pieces)
 		switch {
 		case err != nil:
@@ -71,12 +79,15 @@ func (h *Host) forward(ctx context.Context, address string, order Order, w io.Wr
 	}
 }
 
+// nextPiece returns fewer than pieceBytes only at the end.
+func nextPiece(r io.Reader) ([]byte, error) { return io.ReadAll(io.LimitReader(r, pieceBytes)) }
+
 func (h *Host) await(ctx context.Context, address string, p pull, pieces <-chan piece) (piece, error) {
-	payload, err := wire.Marshal(p)
+	line, err := wire.Marshal(p)
 	if err != nil {
 		return piece{}, err
 	}
-	again := time.NewTimer(0)
+	payload, again := append(append(line, '\n'), p.bytes...), time.NewTimer(0)
 	defer again.Stop()
 	for heard := time.Now(); time.Since(heard) < silence; {
 		select {
@@ -115,6 +126,7 @@ func (h *Host) hearPiece(m bus.Message) {
 // A stream is an order being carried out for the centre.
 type stream struct {
 	sync.Mutex
+	content *io.PipeWriter
 	written *io.PipeReader
 	expiry  *time.Timer
 	latest  piece
@@ -122,8 +134,9 @@ type stream struct {
 
 // hearPull relies on one peer's signals coming one at a time.
 func (h *Host) hearPull(m bus.Message) {
-	var p pull
-	if m.From != bus.Centre || wire.Unmarshal(m.Payload, &p) != nil {
+	line, body, _ := bytes.Cut(m.Payload, []byte{'\n'})
+	p := pull{bytes: body}
+	if m.From != bus.Centre || wire.Unmarshal(line, &p) != nil {
 		return
 	}
 	found, begun := h.relay.streams.Load(p.Stream)
@@ -140,7 +153,7 @@ func (h *Host) hearPull(m bus.Message) {
 	}
 	go func() {
 		if p.Number == s.latest.Number+1 {
-			s.advance()
+			s.advance(p.bytes)
 		}
 		latest := s.latest
 		s.Unlock()
@@ -151,21 +164,33 @@ func (h *Host) hearPull(m bus.Message) {
 func (h *Host) begin(p pull) *stream {
 	ctx, cancel := context.WithCancel(context.Background())
 	written, w := io.Pipe()
-	s := &stream{written: written, latest: piece{Stream: p.Stream, Number: -1}}
+	r, content := io.Pipe()
+	p.Order.Content = r
+	s := &stream{content: content, written: written, latest: piece{Stream: p.Stream, Number: -1}}
 	s.expiry = time.AfterFunc(neglect, func() {
 		cancel()
+		content.CloseWithError(ctx.Err()) // so that a part of a file is not taken for all of it
 		_ = written.Close()
 		h.relay.streams.Delete(p.Stream)
 	})
 	h.relay.streams.Store(p.Stream, s)
-	go func() { w.CloseWithError(h.do(ctx, p.Order, w)) }()
+	go func() {
+		w.CloseWithError(h.do(ctx, p.Order, w))
+		_ = r.Close()
+	}()
 	return s
 }
 
-func (s *stream) advance() {
-	var taken bytes.Buffer
-	size, err := taken.ReadFrom(io.LimitReader(s.written, pieceBytes))
-	s.latest = piece{Stream: s.latest.Stream, Number: s.latest.Number + 1, Last: size < pieceBytes, bytes: taken.Bytes()}
+// advance passes on some content, or once there is no more or the order has ended, takes a piece of what that writes.
+func (s *stream) advance(content []byte) {
+	s.latest = piece{Stream: s.latest.Stream, Number: s.latest.Number + 1}
+	if len(content) == 0 {
+		_ = s.content.Close()
+	} else if _, err := s.content.Write(content); err == nil {
+		return
+	}
+	taken, err := nextPiece(s.written)
+	s.latest.Last, s.latest.bytes = len(taken) < pieceBytes, taken
 	if _, refused := errors.AsType[*datalayer.Refusal](err); refused {
 		s.latest.Refusal = err.Error()
 	} else if err != nil {

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/go-json-experiment/json"
+
 	"castile/datalayer"
 	"castile/datalayer/schema"
 	"castile/internal/bus"
@@ -50,7 +52,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func TestAnOrdersResultComesWholeOverABadLink(t *testing.T) {
+func TestAnOrdersContentAndResultComeWholeOverABadLink(t *testing.T) {
 	near, far := &line{name: bus.Centre, listeners: map[string]func(bus.Message){}}, &line{name: "far", listeners: map[string]func(bus.Message){}}
 	near.other, far.other = far, near
 	ctx, log := t.Context(), slog.New(slog.DiscardHandler)
@@ -65,15 +67,17 @@ func TestAnOrdersResultComesWholeOverABadLink(t *testing.T) {
 	for _, size := range []int{0, pieceBytes, 3*pieceBytes + 1} {
 		content := make([]byte, size)
 		_, _ = rand.NewChaCha8([32]byte{}).Read(content)
-		document, err := department.node("D").Upload(ctx, "scans", "scan.bin", "application/octet-stream", bytes.NewReader(content))
-		must(t, err)
-		var got bytes.Buffer
-		must(t, centre.forward(ctx, "far", Order{Node: "D", Action: Fetch, Ref: document.Ref()}, &got))
+		var answer, got bytes.Buffer
+		var file File
+		must(t, centre.forward(ctx, "far", Order{Node: "D", Action: Upload, Query: schema.Query{Data: schema.Names{"scans"}},
+			Name: "scan.bin", Content: bytes.NewReader(content)}, &answer))
+		must(t, json.Unmarshal(answer.Bytes(), &file))
+		must(t, centre.forward(ctx, "far", Order{Node: "D", Action: Fetch, Ref: file.Ref}, &got))
 		if !bytes.Equal(got.Bytes(), content) {
 			t.Errorf("%d bytes came of %d, or others", got.Len(), size)
 		}
 	}
-	err := centre.forward(ctx, "far", Order{Node: "E", Action: ListStubs}, new(bytes.Buffer))
+	err := centre.forward(ctx, "far", Order{Node: "E", Action: Upload, Content: bytes.NewReader(make([]byte, 2*pieceBytes))}, new(bytes.Buffer))
 	if _, refused := errors.AsType[*datalayer.Refusal](err); !refused {
 		t.Errorf("an order for a node that is not there gave %v", err)
 	}

@@ -31,7 +31,7 @@ type Request struct {
 	Path   []string // the segments after /api/v1
 	Query  url.Values
 	Key    string // the Idempotency-Key, if any
-	Body   any
+	Body   any    // sent as JSON, or as it is if it is an io.Reader
 }
 
 // A Problem is a server's refusal.
@@ -44,31 +44,41 @@ func (p *Problem) Error() string { return p.Detail }
 
 // Call makes a request and reads the answer as a T.
 func Call[T any](ctx context.Context, c Client, request Request) (answer T, err error) {
-	outgoing, err := c.build(ctx, request)
+	body, err := Download(ctx, c, request)
 	if err != nil {
 		return answer, err
+	}
+	defer body.Close()
+	text, err := io.ReadAll(body)
+	if err != nil {
+		return answer, err
+	}
+	if err := wire.Unmarshal(text, &answer); err != nil {
+		return answer, fmt.Errorf("the server did not answer as castile does: %w; check --server", err)
+	}
+	return answer, nil
+}
+
+// Download makes a request whose answer can be larger than memory. Reading the answer fails unless it is whole.
+func Download(ctx context.Context, c Client, request Request) (io.ReadCloser, error) {
+	outgoing, err := c.build(ctx, request)
+	if err != nil {
+		return nil, err
 	}
 	response, err := http.DefaultClient.Do(outgoing)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return answer, fmt.Errorf("no answer from %s: %w; start it with `castile serve`, or name another with --server", outgoing.URL.Host, failure.Err)
+		return nil, fmt.Errorf("no answer from %s: %w; start it with `castile serve`, or name another with --server", outgoing.URL.Host, failure.Err)
 	} else if err != nil {
-		return answer, err
+		return nil, err
+	}
+	if response.StatusCode < http.StatusMultipleChoices {
+		return response.Body, nil
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err != nil {
-		return answer, err
-	}
-	if response.StatusCode >= http.StatusMultipleChoices {
-		problem := &Problem{Status: response.StatusCode}
-		_ = json.Unmarshal(body, problem) // a proxy's error page leaves Detail empty
-		problem.Detail = cmp.Or(problem.Detail, outgoing.URL.Host+" answered "+response.Status)
-		return answer, problem
-	}
-	if err := wire.Unmarshal(body, &answer); err != nil {
-		return answer, fmt.Errorf("%s did not answer as a castile server does: %w", outgoing.URL.Host, err)
-	}
-	return answer, nil
+	problem := &Problem{Status: response.StatusCode}
+	_ = json.UnmarshalRead(response.Body, problem) // a proxy's error page leaves Detail empty
+	problem.Detail = cmp.Or(problem.Detail, outgoing.URL.Host+" answered "+response.Status)
+	return nil, problem
 }
 
 // List reads pages until it has limit items, or all of them if limit is 0.
@@ -100,14 +110,15 @@ func (c Client) build(ctx context.Context, request Request) (*http.Request, erro
 			query.Set(name, given)
 		}
 	}
-	var body []byte
-	if request.Body != nil {
-		var err error
-		if body, err = json.Marshal(request.Body); err != nil {
+	body, raw := request.Body.(io.Reader)
+	if !raw && request.Body != nil {
+		text, err := json.Marshal(request.Body)
+		if err != nil {
 			return nil, err
 		}
+		body = bytes.NewReader(text)
 	}
-	outgoing, err := http.NewRequestWithContext(ctx, cmp.Or(request.Method, http.MethodGet), address+"?"+query.Encode(), bytes.NewReader(body))
+	outgoing, err := http.NewRequestWithContext(ctx, cmp.Or(request.Method, http.MethodGet), address+"?"+query.Encode(), body)
 	if err != nil {
 		return nil, errors.New("--server is not a URL such as http://127.0.0.1:8080")
 	}

@@ -36,6 +36,7 @@ func (a *api) dataRoutes() {
 	stream(a, route{"readRecords", http.MethodGet, "/data/{data}/records", "Read the records of one or more data ids", operate},
 		a.huma.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[Records](), true, ""), a.records)
 	stream(a, route{"getDocument", http.MethodGet, "/documents/{ref}", "Download a record's document", needs(access.Work, access.Operate)}, nil, a.document)
+	a.uploadRoute()
 }
 
 // Records is the answer to a read. It is sent as it is read, and cut off if that fails.
