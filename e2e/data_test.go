@@ -86,6 +86,20 @@ func TestProcurementAcrossDepartments(t *testing.T) {
 		equal(t, c.cli("data", "verify", "contracts", "--node", "D1").status, 0)
 		equal(t, copies.Load() > 50, true)
 	})
+	t.Run("with two engines", func(t *testing.T) {
+		t.Parallel()
+		broker := testenv.NATS(t, 1).URL(testenv.BrokerAdmin)
+		shared := []string{"--broker", broker, "--db", testenv.Postgres(t)}
+		c := newBusiness(t, procurementExample, shared...)
+		c.taskServer("purchasing", "D1", broker)
+		c.taskServer("contracts", "D2", broker)
+		first := c.server
+		c.server = serve(t, append(shared, procurementExample, "CASTILE_DATA_NODES=D0="+c.databases["D0"])...)
+		c.procure()
+		c.server = first
+		equal(t, c.run("audit", "{}").at("output"), `{"contracts":3,"outstanding":50}`)
+		equal(t, c.cli("data", "verify", "contracts", "--node", "D1").status, 0)
+	})
 	t.Run("with D2 killed mid-transfer", func(t *testing.T) {
 		t.Parallel()
 		broker := testenv.NATS(t, 1).URL(testenv.BrokerAdmin)
@@ -150,36 +164,37 @@ func TestNineReplicationModes(t *testing.T) {
 	dir := folder(t, "modes")
 	c := newBusiness(t, dir, "--broker-listen", freeAddress(t))
 	c.taskServer("owner", "D2", "")
-	var own string
 	supply := func(from, to int) {
 		for n := from; n < to; n++ {
-			own = c.run("file", fmt.Sprintf(`{"n": %d}`, n)).at("id")
+			equal(t, c.run("file", fmt.Sprintf(`{"n": %d}`, n)).at("state"), "completed")
 		}
 	}
 	supply(0, 6)
 	c.taskServer("subscriber", "D1", "") // late, so that it begins with a snapshot
 	c.awaitReplicas(2)
 	supply(6, 12)
-	c.awaitReplicas(2)
+	survey := c.run("survey", "{}")
+	equal(t, survey.at("state"), "completed")
+	own := survey.at("id")
 
 	const content = `(SELECT string_agg(convert_from(bytes, 'UTF8'), '' ORDER BY piece) FROM castile_pieces p WHERE p.data = '%s' AND position(p.document IN d.document) > 0)`
-	type rows struct {
-		data      []string
-		flags     []string
-		condition string
-	}
-	for scopeName, scope := range map[string]rows{
-		"one instance's": {[]string{"orders"}, []string{"--instance", own}, "instance = '" + own + "'"},
-		"one data id":    {[]string{"orders"}, []string{"--where", "n >= 3 && !settled"}, "n >= 3 AND NOT settled"},
-		"several":        {[]string{"invoices", "orders"}, []string{"--where", "n < 9 && settled"}, "n < 9 AND settled"},
+	for i, scope := range []struct {
+		name        string
+		data, flags []string
+		condition   string
+	}{
+		{"one instance's", []string{"orders"}, []string{"--instance", own}, "instance = '" + own + "'"},
+		{"one data id", []string{"orders"}, []string{"--where", "n >= 3 && !settled"}, "n >= 3 AND NOT settled"},
+		{"several", []string{"invoices", "orders"}, []string{"--where", "n < 9 && settled"}, "n < 9 AND settled"},
 	} {
-		for partName, part := range map[string]struct {
+		for j, part := range []struct {
+			name    string
 			flags   []string
 			columns string
 		}{
-			"documents":     {[]string{"--documents"}, content},
-			"whole records": {nil, "n, title, settled::text"},
-			"chosen fields": {[]string{"--fields", "title"}, "title"},
+			{"documents", []string{"--documents"}, content},
+			{"whole records", nil, "n, title, settled::text"},
+			{"chosen fields", []string{"--fields", "title"}, "title"},
 		} {
 			var want []string
 			for _, data := range scope.data {
@@ -187,11 +202,15 @@ func TestNineReplicationModes(t *testing.T) {
 				want = append(want, c.sql("D2", fmt.Sprintf("SELECT concat_ws('|', '%s', instance, version, %s) FROM data_%[1]s d WHERE %[3]s ORDER BY version",
 					data, columns, scope.condition))...)
 			}
-			for node, replicas := range map[string]string{"D0": "[]", "D1": `["` + strings.Join(scope.data, `","`) + `"]`} {
+			for k, replicas := range []string{"[]", `["` + strings.Join(scope.data, `","`) + `"]`} {
+				node := fmt.Sprint("D", k)
+				if got := c.flatten(survey.at("output", "seen", 9*k+3*i+j), node); fmt.Sprint(got) != fmt.Sprint(want) {
+					t.Errorf("%s, %s, received by a step at %s:\ngot  %v\nwant %v", scope.name, part.name, node, got, want)
+				}
 				args := append(append(append([]string{"data", "query", "--json", "--node", node, "--max-age", "1m"}, scope.data...), scope.flags...), part.flags...)
 				read := c.cli(args...)
-				if got := c.flatten(read, node); len(want) == 0 || fmt.Sprint(got) != fmt.Sprint(want) || read.at("replicas") != replicas {
-					t.Errorf("%s, %s, at %s from the replicas %s:\ngot  %v\nwant %v", scopeName, partName, node, read.at("replicas"), got, want)
+				if got := c.flatten(read.at("items"), node); len(want) == 0 || fmt.Sprint(got) != fmt.Sprint(want) || read.at("replicas") != replicas {
+					t.Errorf("%s, %s, at %s from the replicas %s:\ngot  %v\nwant %v", scope.name, part.name, node, read.at("replicas"), got, want)
 				}
 			}
 		}
@@ -199,8 +218,8 @@ func TestNineReplicationModes(t *testing.T) {
 }
 
 // flatten joins the values of each record that was read, with its document's content in the place of its ref.
-func (c *business) flatten(read answer, node string) (rows []string) {
-	items, err := value.ParseJSON([]byte(read.at("items")))
+func (c *business) flatten(records, node string) (rows []string) {
+	items, err := value.ParseJSON([]byte(records))
 	check(c.t, err)
 	for _, item := range items.(value.List) {
 		var cells []string
@@ -248,6 +267,53 @@ func TestDataOnOneServer(t *testing.T) {
 		read := s.cli("data", "query", "notes", "--fields", "author", "--json")
 		equal(t, read.at("items", 0, "author")+" "+read.at("items", 2, "author"), "null ann")
 	})
+}
+
+func TestAnUploadedFileIsSuppliedByReference(t *testing.T) {
+	t.Parallel()
+	dir, content := folder(t, "notes"), strings.Repeat("a scanned page\n", 50_000)
+	config, scan := filepath.Join(dir, "castile.yaml"), filepath.Join(t.TempDir(), "scan.pdf")
+	check(t, os.WriteFile(scan, []byte(content), 0o600))
+	check(t, os.WriteFile(filepath.Join(dir, "org.yaml"), []byte("departments: {D2: {server: archive}}"), 0o600))
+	edit(t, config, "bindings:", "organisation: org.yaml\ndefined_at: D2\nbindings:")
+	edit(t, config, "score: score}", "score: score}\n      file: {ref: text}")
+	c := &business{serve(t, dir, "--broker-listen", freeAddress(t), "--max-body", "1MB"), t.TempDir(), map[string]string{"D2": testenv.Postgres(t)}}
+	c.taskServer("archive", "D2", "")
+
+	ref := c.cli("data", "upload", "notes", scan, "--json").at("ref")
+	equal(t, c.run("note", `{"text": "`+ref+`", "score": 1}`).at("state"), "completed")
+	read := c.cli("data", "query", "notes", "--documents", "--json")
+	equal(t, read.at("items", 0, "document", "name")+" "+read.at("items", 0, "document", "type"), "scan.pdf application/pdf")
+	equal(t, c.get("/api/v1/documents/"+read.at("items", 0, "document", "ref")).body == content, true)
+
+	equal(t, c.post("/api/v1/data/notes/files?name=long", content+content).status, http.StatusRequestEntityTooLarge)
+	c.addUser("outsider", "work")
+	equal(t, c.post("/api/v1/data/notes/files?name=a", "a", as("outsider")).status, http.StatusForbidden)
+	equal(t, fmt.Sprint(c.sql("D2", "SELECT count(*)::text FROM castile_pieces WHERE piece < 0")), "[1]") // only one file is whole
+}
+
+func TestADefinitionNodeGivesTasksOnlyToItsOwnPeople(t *testing.T) {
+	t.Parallel()
+	dir := folder(t, "notes")
+	config, orgFile := filepath.Join(dir, "castile.yaml"), filepath.Join(dir, "org.yaml")
+	check(t, os.WriteFile(orgFile, []byte(`
+departments: {left: {domain: true}, desk: {parent: left}, right: {domain: true}}
+roles: {clerk: {department: desk}, judge: {department: right, name: Chief judge}}
+users: {rita: {roles: judge}}`), 0o600))
+	edit(t, config, "bindings:", "organisation: org.yaml\ndefined_at: left\nbindings:")
+	edit(t, config, "    supply:", "    human: true\n    performer: chief judge\n    supply:")
+	s := serve(t, "--org", orgFile)
+	contains(t, s.cli("deploy", dir).body, "note/write is given to judge, who works in right, which takes no definitions from left")
+	edit(t, config, "chief judge", "rita")
+	contains(t, s.cli("deploy", dir).body, "note/write is given to rita, who works in right")
+	equal(t, s.cli("data").body, "None.\n")
+	edit(t, config, "rita", "clerk")
+	equal(t, s.cli("deploy", dir).status, 0)
+	edit(t, config, "clerk", "judge")
+	edit(t, config, "defined_at: left", "defined_at: centre")
+	edit(t, config, "    supply:", "    at: left\n    supply:")
+	edit(t, config, "    receive:", "    at: left\n    receive:")
+	equal(t, s.cli("deploy", dir).status, 0)
 }
 
 func TestDefinitionNodesKeepToTheirSubtrees(t *testing.T) {

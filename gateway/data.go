@@ -75,7 +75,7 @@ func (s *Server) openData(ctx context.Context, settings *engine.Config) error {
 	centre := datahost.NewCentre(datahost.Config{
 		Catalog: s.catalog, Departments: departments, Server: s.dataServer, Databases: s.config.Data, Store: s.config.Database, Log: s.config.Log})
 	s.domains.centre.Attach(centre.Attach)
-	s.data.Centre, s.catalog.Prepare, s.domains.centre.Placed, settings.Tasks = centre, centre.Define, centre.Domains, centre
+	s.data.Centre, s.catalog.Prepare, s.domains.centre.Placed, settings.Tasks = centre, s.prepare, centre.Domains, centre
 	return centre.Define(ctx, s.catalog.Current())
 }
 
