@@ -134,10 +134,14 @@ func (w *Network) send(address string, r *request) error {
 	if len(payload) > partBytes {
 		return refuse("the condition's values take more than %d KiB; receive in several steps", partBytes>>10)
 	}
-	if err == nil && w.carrier != nil {
-		_ = w.carrier.Signal(bus.Message{To: address, Kind: askKind, Payload: payload}) // one that fails is repeated like one that is lost
+	if err != nil || w.carrier == nil {
+		return err
 	}
-	return err
+	// A signal that fails is repeated like one that is lost, but for news of stubs, which its addressee will ask for anyway.
+	if w.carrier.Signal(bus.Message{To: address, Kind: askKind, Payload: payload}) != nil && r.Op == opDefined {
+		return ErrUnreachable
+	}
+	return nil
 }
 
 func (w *Network) hearRequest(m bus.Message) {
