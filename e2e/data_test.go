@@ -269,6 +269,30 @@ func TestDataOnOneServer(t *testing.T) {
 	})
 }
 
+func TestAServerRestartsAfterADeploymentOfDataFailed(t *testing.T) {
+	t.Parallel()
+	dir, s := folder(t, "notes"), serve(t, "--allow-env", "UNSET")
+	equal(t, s.cli("deploy", dir).status, 0)
+	config := filepath.Join(dir, "castile.yaml")
+	edit(t, config, "score: integer\n", "score: integer\n      optional author: string\n")
+	edit(t, config, "bindings:", "services: {s: {kind: http, endpoint: '${UNSET}', operations: {Get: {}}}}\nbindings:")
+	contains(t, s.cli("deploy", dir).body, "bad-connection")
+	s.stop(os.Kill)
+	s.start()
+	equal(t, s.run("note", `{"text": "a", "score": 1}`).at("output"), `{"echo":"a","rivals":0}`)
+}
+
+func TestALargeResultStaysOutOfTheInstance(t *testing.T) {
+	t.Parallel()
+	s := serve(t, folder(t, "notes"))
+	var last answer
+	for i := range 4 {
+		last = s.run("note", fmt.Sprintf(`{"text": %q, "score": %d}`, strings.Repeat("x", 100<<10), -i))
+	}
+	equal(t, last.at("state"), "incident")
+	contains(t, s.cli("instances", "history", last.at("id")).body, "read notes as of version 4; the result is too large for reply.records")
+}
+
 func TestAnUploadedFileIsSuppliedByReference(t *testing.T) {
 	t.Parallel()
 	dir, content := folder(t, "notes"), strings.Repeat("a scanned page\n", 50_000)

@@ -89,8 +89,13 @@ func (c *Centre) Define(ctx context.Context, current *catalog.Current) error {
 	}
 	var changed []*schema.Declaration
 	for _, id := range slices.Sorted(maps.Keys(current.Data)) {
-		if d := &current.Data[id].Part.Declaration; !bytes.Equal(spelling(d), spelling(stubs[id])) {
-			changed = append(changed, d)
+		d, stub := current.Data[id].Part.Declaration, stubs[id]
+		// A deployment that failed after it was prepared leaves fields that the one in force lacks, and no table loses any.
+		if inForce := current.Data[id].Version == c.Catalog.Current().Data[id].Version; inForce && stub != nil && d.CheckChange(stub) != nil {
+			d.Fields = stub.Fields
+		}
+		if !bytes.Equal(spelling(&d), spelling(stub)) {
+			changed = append(changed, &d)
 		}
 	}
 	if changed == nil {

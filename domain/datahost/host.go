@@ -99,6 +99,9 @@ func (r recorded) Call(ctx context.Context, call *task.Call, sendBy time.Time) t
 		for data, version := range versions.All() {
 			outcome.Message, joint = fmt.Sprintf("%s%s %s as of version %s", outcome.Message, joint, data, value.JSON(version)), ","
 		}
+		if reply.Get("ref") != nil {
+			outcome.Message += "; the result is too large for reply.records, so narrow the condition or pass on reply.ref"
+		}
 	}
 	return outcome
 }

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/go-json-experiment/json"
@@ -49,6 +50,30 @@ func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+// unplugged is a bus that is not yet open.
+type unplugged struct{ sent atomic.Int64 }
+
+func (*unplugged) Name() string                     { return bus.Centre }
+func (*unplugged) Listen(string, func(bus.Message)) {}
+
+func (u *unplugged) Signal(m bus.Message) error {
+	if bytes.Contains(m.Payload, []byte(`"defined"`)) {
+		u.sent.Add(1)
+	}
+	return datalayer.ErrUnreachable
+}
+
+func TestNewsOfStubsIsNotRepeatedOnAClosedBus(t *testing.T) {
+	carrier := new(unplugged)
+	centre := NewHost(carrier, slog.New(slog.DiscardHandler))
+	defer centre.Close()
+	must(t, centre.Open(t.Context(), "root", filepath.Join(t.TempDir(), "root.db")))
+	must(t, centre.node("root").Organise(t.Context(), schema.Organisation{"root": {Address: bus.Centre}, "D": {Parent: "root", Address: "far"}}))
+	if sent := carrier.sent.Load(); sent != 1 {
+		t.Errorf("it was sent %d times, want 1", sent)
 	}
 }
 
