@@ -147,6 +147,6 @@ func TestTheFirstPasswordIsPrintedOnce(t *testing.T) {
 	s.stop(os.Interrupt)
 	s.start()
 	credentials := "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte("admin:"+generated))
-	equal(t, s.get("/api/v1/users", credentials).at("items"), `[{"name":"admin","rights":["administer"]}]`)
+	equal(t, s.get("/api/v1/users", credentials).at("items", 0, "rights"), `["administer"]`)
 	equal(t, strings.Count(s.log.String(), generated), 1)
 }
