@@ -77,6 +77,10 @@ func (x *exchanges) Place(site model.Site) string {
 	case site.At == "" && len(served) > 1:
 		x.fail("missing-key", site.Pos, "the task server %s serves %s; say with `at` where this step runs", servers[0], strings.Join(served, " and "))
 		return served[0]
+	case site.At == "" && !departments.Governs(top, served[0]):
+		x.fail("outside-subtree", site.Pos, "%s may define processes only for its own subtree, and its service puts this step at %s; "+
+			"change the service's `domain`, or define the project higher up", top, served[0])
+		return served[0]
 	case site.At == "":
 		return served[0]
 	case !x.knowsDepartment(site.At, site.Pos):

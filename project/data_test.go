@@ -82,6 +82,18 @@ func TestAStepRunsWhereItsServiceIsCalled(t *testing.T) {
 	wantFinding(t, load(t, procurement(t, append(services, "A2:\n", "A2:\n    call: ledger.Book\n")...)), "31 binding-conflict", "called by contracts")
 }
 
+// The server holds a service to its own organisation, so only this stops a file whose task servers differ from reading as another node.
+func TestAServiceDoesNotMoveAStepOutOfTheSubtree(t *testing.T) {
+	p := load(t, procurement(t, "defined_at: D0", "defined_at: D1", "A2:\n    at: D1", "A2:\n    call: ledger.Book",
+		"data:\n  req", "services:\n  ledger: {kind: http, domain: contracts, operations: {Book: {}}}\ndata:\n  req"))
+	for _, f := range p.Findings {
+		if f.Code == "outside-subtree" && f.Element == "bindings.procurement/A2" && strings.Contains(f.Message, "puts this step at D2") {
+			return
+		}
+	}
+	t.Errorf("got %v", p.Findings)
+}
+
 func TestAnUploadReadsNoFileOfTheServer(t *testing.T) {
 	dir := procurement(t)
 	for _, name := range []string{"contract.html", "org.yaml"} {
