@@ -277,6 +277,7 @@ func TestAServerRestartsAfterADeploymentOfDataFailed(t *testing.T) {
 	edit(t, config, "score: integer\n", "score: integer\n      optional author: string\n")
 	edit(t, config, "bindings:", "services: {s: {kind: http, endpoint: '${UNSET}', operations: {Get: {}}}}\nbindings:")
 	contains(t, s.cli("deploy", dir).body, "bad-connection")
+	equal(t, strings.Contains(s.cli("data", "stubs", "--json").body, "author"), false)
 	s.stop(os.Kill)
 	s.start()
 	equal(t, s.run("note", `{"text": "a", "score": 1}`).at("output"), `{"echo":"a","rivals":0}`)
@@ -284,13 +285,18 @@ func TestAServerRestartsAfterADeploymentOfDataFailed(t *testing.T) {
 
 func TestALargeResultStaysOutOfTheInstance(t *testing.T) {
 	t.Parallel()
-	s := serve(t, folder(t, "notes"))
-	var last answer
-	for i := range 4 {
-		last = s.run("note", fmt.Sprintf(`{"text": %q, "score": %d}`, strings.Repeat("x", 100<<10), -i))
+	for output, want := range map[string]string{"reply.records?.length ?? 0": "incident", "reply.ref === undefined ? 0 : 1": "completed"} {
+		dir := folder(t, "notes")
+		edit(t, filepath.Join(dir, "castile.yaml"), "reply.records.length", `"`+output+`"`)
+		s := serve(t, dir)
+		var last answer
+		for i := range 4 {
+			last = s.run("note", fmt.Sprintf(`{"text": %q, "score": %d}`, strings.Repeat("x", 100<<10), -i))
+		}
+		equal(t, last.at("state"), want)
+		equal(t, strings.Contains(last.at("incidents"), "too large for reply.records"), want == "incident")
+		contains(t, s.cli("instances", "history", last.at("id")).body, "read notes as of version 4, by reference")
 	}
-	equal(t, last.at("state"), "incident")
-	contains(t, s.cli("instances", "history", last.at("id")).body, "read notes as of version 4; the result is too large for reply.records")
 }
 
 func TestAnUploadedFileIsSuppliedByReference(t *testing.T) {

@@ -100,7 +100,7 @@ func (r recorded) Call(ctx context.Context, call *task.Call, sendBy time.Time) t
 			outcome.Message, joint = fmt.Sprintf("%s%s %s as of version %s", outcome.Message, joint, data, value.JSON(version)), ","
 		}
 		if reply.Get("ref") != nil {
-			outcome.Message += "; the result is too large for reply.records, so narrow the condition or pass on reply.ref"
+			outcome.Message += ", by reference"
 		}
 	}
 	return outcome

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"castile/expr"
@@ -177,7 +178,26 @@ func (s *step) receive(node string, source *ReceiveSource) *Node {
 			s.reject("binding-misplaced", with.Pos, "the condition has no parameter %q; use it in `where`, by a name that no field of the data has", with.Name)
 		}
 	}
-	return e.node(source.Pos, names, parameters, s.outputs(source.Output, u.with("reply", e.Reply)))
+	n := e.node(source.Pos, names, parameters, s.outputs(source.Output, u.with("reply", e.Reply)))
+	if len(source.Output) > 0 && !mentions(source.Output, "reply.ref") {
+		n.Call.Errors = []BusinessError{tooLarge(source.Pos)}
+	}
+	return n
+}
+
+// tooLarge keeps a result that came by reference from passing for no records.
+func tooLarge(at finding.Pos) BusinessError {
+	isRef, _ := expr.Compile("reply.ref !== undefined")
+	remedy := value.String("the result is too large for reply.records; narrow the condition or the fields, or pass on reply.ref")
+	return BusinessError{Name: "ResultTooLarge", When: &Formula{Program: isRef, Pos: at}, Message: &Formula{Program: expr.Literal(remedy), Pos: at}}
+}
+
+func mentions(sources []NamedSource, path string) bool {
+	var within func(*Source) bool
+	within = func(s *Source) bool {
+		return strings.Contains(strings.ReplaceAll(s.Text, "?.", "."), path) || mentions(s.Fields, path) || slices.ContainsFunc(s.Items, within)
+	}
+	return slices.ContainsFunc(sources, func(named NamedSource) bool { return within(named.Source) })
 }
 
 func (e *Exchange) node(at finding.Pos, keys []string, parts map[string]*Formula, output []Assignment) *Node {

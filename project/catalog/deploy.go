@@ -64,15 +64,10 @@ func (c *Catalog) apply(ctx context.Context, ch *change) (err error) {
 	if err != nil {
 		return err
 	}
-	if ch.isNew && c.Prepare != nil {
-		if err := c.Prepare(ctx, current); err != nil {
-			return preparationError{err}
-		}
-	}
 	if err := c.configure(current, ch.connections, ch.project); err != nil {
 		return ConnectionError{err}
 	}
-	if err := c.Store.Deploy(context.WithoutCancel(ctx), deployment); err != nil {
+	if err := c.store(ctx, ch, current, deployment); err != nil {
 		if before := c.Current(); before != nil {
 			err = errors.Join(err, c.configure(before, c.connections, nil))
 		}
@@ -85,6 +80,16 @@ func (c *Catalog) apply(ctx context.Context, ch *change) (err error) {
 		c.Log.Info("deployed", "version", ch.version.Number, "by", ch.version.DeployedBy)
 	}
 	return nil
+}
+
+// store comes last, since what Prepare does cannot be undone.
+func (c *Catalog) store(ctx context.Context, ch *change, current *Current, deployment store.Deployment) error {
+	if ch.isNew && c.Prepare != nil {
+		if err := c.Prepare(ctx, current); err != nil {
+			return preparationError{err}
+		}
+	}
+	return c.Store.Deploy(context.WithoutCancel(ctx), deployment)
 }
 
 func (c *Catalog) servedVersion(ctx context.Context) (store.Version, error) {
