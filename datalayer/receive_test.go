@@ -76,6 +76,7 @@ func TestAMalformedReferenceIsRefused(t *testing.T) {
 func TestRepeatedStaleReadsFollowTheReplica(t *testing.T) {
 	eachFirm(t, func(t *testing.T, f *firm) {
 		f.define(declare("items", items))
+		f.caughtUp() // until then the owner answers, and a later stale read may rightly be older
 		read := func(n int, maxAge time.Duration) []string {
 			r := Request{Query: schema.Query{Data: schema.Names{"items"}, Where: "n == p", MaxAge: maxAge}, Parameters: object(`{"p": %d}`, n)}
 			result := must(f.receive("D1", r))
