@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"castile/internal/chore"
 	"castile/internal/store"
 )
 
@@ -69,7 +70,7 @@ func (e *Engine) await(ctx context.Context, id string, patience time.Duration) (
 		if view := e.awaitHere(waiting, id); view != nil {
 			return e.withTrace(ctx, view)
 		}
-		if !sleep(waiting, pause) {
+		if !chore.Sleep(waiting, pause) {
 			break
 		}
 		if row, err := e.Store.Instance(waiting, id); err == nil && summarise(row).Settled() {

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"castile/internal/chore"
 )
 
 const (
@@ -31,7 +33,7 @@ func (a *alarm) ringBy(at time.Time) {
 	defer a.mu.Unlock()
 	if a.at.IsZero() || at.Before(a.at) {
 		a.at = at
-		nudge(a.moved)
+		chore.Nudge(a.moved)
 	}
 }
 
@@ -59,13 +61,6 @@ func (a *alarm) wait(ctx context.Context) bool {
 	return false
 }
 
-func nudge(signal chan<- struct{}) {
-	select {
-	case signal <- struct{}{}:
-	default:
-	}
-}
-
 // keep runs a job now and whenever its alarm rings. The job returns when it is next due, or zero.
 func (e *Engine) keep(a *alarm, doing string, job func(context.Context) (time.Time, error)) {
 	for a.ringBy(time.Now()); a.wait(e.accepting); {
@@ -83,7 +78,7 @@ func (e *Engine) keep(a *alarm, doing string, job func(context.Context) (time.Ti
 func (e *Engine) pauseAfter(ctx context.Context, doing string, err error) {
 	if ctx.Err() == nil {
 		e.Log.Error(doing+" failed; trying again", "error", err)
-		sleep(ctx, errorPause)
+		chore.Sleep(ctx, errorPause)
 	}
 }
 
@@ -106,16 +101,6 @@ func each[T any](items []T, do func(T) error) error {
 		group.Go(func() error { return do(item) })
 	}
 	return group.Wait()
-}
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }
 
 // whenever runs a job now and after either signal, each time until it reports that there is no more to do.

@@ -7,18 +7,11 @@ import (
 	"time"
 
 	"castile/engine/step"
+	"castile/internal/errkind"
 )
 
-type describedError struct {
-	kind    error
-	message string
-}
-
-func (e describedError) Error() string { return e.message }
-func (e describedError) Unwrap() error { return e.kind }
-
 func notFound(format string, args ...any) error {
-	return describedError{ErrNotFound, fmt.Sprintf(format, args...)}
+	return errkind.Errorf(ErrNotFound, format, args...)
 }
 
 // NoInstance is the error for an instance that does not exist, or that the caller may not know of.
@@ -40,7 +33,7 @@ func bounded(ctx context.Context) (context.Context, context.CancelFunc) {
 // afterCommit keeps a failure to read what was done from passing for "nothing was done".
 func afterCommit(instance *Instance, err error) (*Instance, error) {
 	if err != nil {
-		return nil, describedError{ErrUnconfirmed, "the request was carried out, but the instance cannot be read now"}
+		return nil, errkind.Errorf(ErrUnconfirmed, "the request was carried out, but the instance cannot be read now")
 	}
 	return instance, nil
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"castile/engine/step"
+	"castile/internal/errkind"
 	"castile/internal/store"
 	"castile/internal/wire"
 )
@@ -81,9 +82,9 @@ func errorOf(encoded []byte) error {
 	case a.Rejection != nil:
 		return a.Rejection
 	case a.NotFound:
-		return describedError{ErrNotFound, a.Error}
+		return errkind.Errorf(ErrNotFound, "%s", a.Error)
 	case a.Unavailable:
-		return describedError{ErrUnavailable, a.Error}
+		return errkind.Errorf(ErrUnavailable, "%s", a.Error)
 	}
 	return errors.New(a.Error)
 }

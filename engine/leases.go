@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"castile/internal/chore"
 	"castile/internal/store"
 )
 
@@ -154,7 +155,7 @@ func (e *Engine) takeUp(opened store.Partitions) {
 	}
 	go e.recoverCalls(opened)
 	e.timers.ringBy(time.Now())
-	nudge(e.forwarding.taken)
+	chore.Nudge(e.forwarding.taken)
 	if opened.Has(store.Lead) {
 		e.post.rescan()
 		e.schedules.ringBy(time.Now())

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"castile/engine/step"
+	"castile/internal/chore"
 	"castile/internal/store"
 )
 
@@ -66,7 +67,7 @@ func (e *Engine) Resolve(ctx context.Context, incident store.Item, resolve step.
 	}
 	for _, open := range instance.Incidents {
 		if left := time.Until(open.NotBefore); open.ID == itemID(incident) && left > 0 && left <= e.SendWithin {
-			sleep(ctx, left+time.Millisecond)
+			chore.Sleep(ctx, left+time.Millisecond)
 		}
 	}
 	return e.operate(ctx, &request{Instance: incident.Instance, Resolve: &resolve})

@@ -190,13 +190,13 @@ func (rs *residents) closeAll() {
 
 // asLeader runs a chore that no other engine can be doing, unless this one has been fenced.
 // It returns errElsewhere if another engine leads, or is about to.
-func (e *Engine) asLeader(chore func(*tenure) error) error {
+func (e *Engine) asLeader(do func(*tenure) error) error {
 	pin, err := e.residents.acquireIn(store.Lead, "lead")
 	if err != nil {
 		return err
 	}
 	defer e.residents.release(pin)
-	if err = chore(pin.tenure); pin.tenure.open.Err() == nil {
+	if err = do(pin.tenure); pin.tenure.open.Err() == nil {
 		return err
 	}
 	// The chore may have stopped waiting for its writes. The next leader must see them, or it would do them again.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"castile/internal/chore"
 	"castile/internal/store"
 )
 
@@ -34,7 +35,7 @@ func (p *post) check(addresses ...store.Address) {
 	for _, address := range addresses {
 		p.unsorted[address.Stored()] = true
 	}
-	nudge(p.arrived)
+	chore.Nudge(p.arrived)
 }
 
 func (p *post) rescan() { p.setAll(true) }
@@ -43,7 +44,7 @@ func (p *post) setAll(all bool) (was bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if was, p.all = p.all, all; all {
-		nudge(p.arrived)
+		chore.Nudge(p.arrived)
 	}
 	return was
 }
@@ -72,7 +73,7 @@ func (p *post) finish(again bool, addresses ...store.Address) {
 			p.unsorted[address] = true
 		}
 	}
-	nudge(p.arrived)
+	chore.Nudge(p.arrived)
 }
 
 func (p *post) idle() bool {
@@ -131,7 +132,7 @@ func (e *Engine) findPending(lead *tenure) error {
 			return err
 		}
 		if underWay {
-			sleep(ctx, lastPoll)
+			chore.Sleep(ctx, lastPoll)
 		} else {
 			e.post.scanned = lead
 			e.post.rescan()

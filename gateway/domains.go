@@ -98,7 +98,4 @@ func (s *Server) runDomains(ctx context.Context) {
 	following.Wait()
 }
 
-// closeDomains has nothing to do: the bus closes with runDomains, while the engine can still commit.
-func (s *Server) closeDomains() error { return nil }
-
 func (d *domains) api() rest.Domains { return rest.Domains{Centre: d.centre, Origin: d.origin} }

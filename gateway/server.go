@@ -181,9 +181,8 @@ func (s *Server) close() error {
 	if s.listener != nil {
 		_ = s.listener.Close() // Serve has usually closed it
 	}
-	err = s.closeDomains()
 	if s.data.Centre != nil {
-		err = errors.Join(err, s.data.Close())
+		err = s.data.Close()
 	}
 	if s.catalog != nil {
 		err = errors.Join(err, s.catalog.Close())

@@ -14,6 +14,7 @@ import (
 
 	"castile/engine"
 	"castile/internal/bus"
+	"castile/internal/errkind"
 	"castile/internal/store"
 	"castile/project"
 	"castile/project/catalog"
@@ -137,7 +138,7 @@ func (c *Centre) openBus(ctx context.Context) (*bus.Bus, error) {
 	b, err := bus.OpenCentre(ctx, bus.Config{Store: c.Store, Committer: c.engine.Committer(), Log: c.Log, CAFile: c.Broker.CAFile},
 		bus.CentreConfig{URL: c.Broker.URL, Embedded: c.Broker.Embedded, Nodes: c.keys, Leads: c.engine.Leads})
 	if err != nil {
-		return nil, refuse(engine.ErrUnavailable, "%v; see --broker and --broker-listen of castile serve", err)
+		return nil, errkind.Errorf(engine.ErrUnavailable, "%v; see --broker and --broker-listen of castile serve", err)
 	}
 	c.listen(b)
 	for _, attach := range c.attached {

@@ -11,6 +11,7 @@ import (
 	"castile/engine"
 	"castile/engine/step"
 	"castile/internal/bus"
+	"castile/internal/errkind"
 	"castile/internal/store"
 	"castile/internal/wire"
 )
@@ -182,7 +183,7 @@ func (c *Centre) start(ctx context.Context, m *member, start *domain.Start) (ins
 
 func (c *Centre) checkStart(ctx context.Context, m *member, start *domain.Start) error {
 	if !c.Catalog.Current().Placement.Processes[start.Process].Include(m.ID) {
-		return refuse(engine.ErrNotFound, "no process %q is deployed to %s; list it under domains in castile.yaml", start.Process, m.ID)
+		return errkind.Errorf(engine.ErrNotFound, "no process %q is deployed to %s; list it under domains in castile.yaml", start.Process, m.ID)
 	}
 	return c.MayStart(ctx, m.ID, start.By, start.Process)
 }

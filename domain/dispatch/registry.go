@@ -9,6 +9,7 @@ import (
 
 	"castile/engine"
 	"castile/engine/model"
+	"castile/internal/errkind"
 	"castile/project"
 	"castile/wsdl"
 )
@@ -48,7 +49,7 @@ func (c *Centre) Search(ctx context.Context, query Query) ([]Entry, error) {
 	}
 	current, entries := c.Catalog.Current(), []Entry{}
 	for name, s := range current.Services {
-		e := Entry{Name: name, Kind: string(s.Part.Kind), Version: s.Version, Namespace: namespaceOf(name),
+		e := Entry{Name: name, Kind: string(s.Part.Kind), Version: s.Version, Namespace: project.Namespace(name),
 			Operations: s.Part.OperationNames(), Waiting: waiting[name], Domains: current.Placement.Services[name]}
 		if contract, _ := s.Part.WSDL(); contract != nil {
 			e.Namespace = contract.Namespace
@@ -58,7 +59,7 @@ func (c *Centre) Search(ctx context.Context, query Query) ([]Entry, error) {
 		entries = append(entries, c.located(e, func(m *member) bool { _, offered := m.offer(name); return offered }))
 	}
 	for id, p := range current.Processes {
-		e := Entry{Name: id, Kind: "process", Version: p.Version, Namespace: namespaceOf(id), Path: soapPath(id),
+		e := Entry{Name: id, Kind: "process", Version: p.Version, Namespace: project.Namespace(id), Path: soapPath(id),
 			Operations: []string{"Run", "Start", "Status"}, Domains: append([]string{project.Centre}, current.Placement.Processes[id]...)}
 		if len(engine.Catches(p.Process, model.MessageTrigger)) > 0 {
 			e.Operations = append(e.Operations, "Send")
@@ -92,30 +93,16 @@ func (c *Centre) located(e Entry, offers func(*member) bool) Entry {
 	return e
 }
 
-func namespaceOf(name string) string { return "urn:castile:" + url.PathEscape(name) }
-
 func soapPath(name string) string { return "/soap/" + url.PathEscape(name) }
 
 // Contract returns a service's WSDL. That of an HTTP, SQL or command service is generated.
 func (c *Centre) Contract(name string) (*wsdl.Contract, error) {
 	service := c.Catalog.Current().Services[name].Part
 	if service == nil {
-		return nil, refuse(engine.ErrNotFound, "there is no service %q; castile registry lists them", name)
+		return nil, errkind.Errorf(engine.ErrNotFound, "there is no service %q; castile registry lists them", name)
 	}
 	if contract, _ := service.WSDL(); contract != nil {
 		return contract, nil
 	}
-	description := wsdl.Description{Name: name, Namespace: namespaceOf(name)}
-	for _, name := range service.OperationNames() {
-		operation, err := service.Operation(name)
-		if err != nil {
-			return nil, err
-		}
-		description.Operations = append(description.Operations, wsdl.OperationDescription{Name: name, Input: operation.Request, Output: operation.Reply})
-	}
-	text, err := wsdl.Generate(description)
-	if err != nil {
-		return nil, err
-	}
-	return wsdl.Parse(name+".wsdl", text)
+	return service.GeneratedContract()
 }

@@ -11,6 +11,7 @@ import (
 	"castile/engine"
 	"castile/engine/step"
 	"castile/internal/bus"
+	"castile/internal/errkind"
 	"castile/internal/store"
 	"castile/internal/wire"
 	"castile/project"
@@ -152,7 +153,7 @@ func (c *Centre) find(ctx context.Context, id string) (*member, error) {
 	if m := c.member(id); m != nil {
 		return m, nil
 	}
-	return nil, refuse(engine.ErrNotFound, "there is no task server %q; castile servers lists them", id)
+	return nil, errkind.Errorf(engine.ErrNotFound, "there is no task server %q; castile servers lists them", id)
 }
 
 func (c *Centre) put(ctx context.Context, row store.TaskServer, was store.Standing) error {
@@ -173,17 +174,4 @@ func (c *Centre) put(ctx context.Context, row store.TaskServer, was store.Standi
 
 func reject(cause step.Cause, format string, args ...any) error {
 	return &step.Rejection{Cause: cause, Message: fmt.Sprintf(format, args...)}
-}
-
-// A refusal is one of the engine's errors, in words of its own.
-type refusal struct {
-	kind    error
-	message string
-}
-
-func (r refusal) Error() string { return r.message }
-func (r refusal) Unwrap() error { return r.kind }
-
-func refuse(kind error, format string, args ...any) error {
-	return refusal{kind, fmt.Sprintf(format, args...)}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -13,7 +12,6 @@ import (
 	"castile/finding"
 	"castile/gateway/access"
 	"castile/project/catalog"
-	"castile/wsdl"
 )
 
 const prefix = "/soap/"
@@ -99,14 +97,4 @@ func (h *handler) addressOf(r *http.Request) string {
 		origin = "http://" + r.Host
 	}
 	return origin + r.URL.EscapedPath()
-}
-
-// generated returns a service whose contract is written from a description.
-func generated(name, documentation string, operations []wsdl.OperationDescription) (*service, error) {
-	text, err := wsdl.Generate(wsdl.Description{Name: name, Namespace: "urn:castile:" + url.PathEscape(name), Documentation: documentation, Operations: operations})
-	if err != nil {
-		return nil, fmt.Errorf("the WSDL of %s: %w", name, err)
-	}
-	contract, err := wsdl.Parse(name+".wsdl", text)
-	return &service{contract: contract}, err
 }

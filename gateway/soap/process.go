@@ -11,6 +11,7 @@ import (
 	"castile/engine/model"
 	"castile/engine/step"
 	"castile/internal/xmlin"
+	"castile/project"
 	"castile/value"
 	"castile/wsdl"
 )
@@ -46,11 +47,8 @@ func (h *handler) processService(process *model.Process) (*service, error) {
 	}
 	p := &processFace{h, process, beside("requestId", process.Input),
 		beside("instanceId", process.Output), beside("state", process.Output), beside("incident", process.Output)}
-	s, err := generated(process.ID, process.Name, p.operations())
-	if err == nil {
-		s.answer = p.answer
-	}
-	return s, err
+	contract, err := project.GenerateContract(process.ID, process.Name, p.operations())
+	return &service{contract: contract, answer: p.answer}, err
 }
 
 func (p *processFace) operations() []wsdl.OperationDescription {

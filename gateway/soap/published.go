@@ -17,18 +17,11 @@ import (
 // publishedService gives an HTTP, SQL or command service a SOAP face. Each request is one attempt, within the
 // service's limits; there is no instance, so whether to repeat it is the caller's decision.
 func (h *handler) publishedService(published catalog.Versioned[*project.Service]) (*service, error) {
-	var operations []wsdl.OperationDescription
-	for _, name := range published.Part.OperationNames() {
-		operation, err := published.Part.Operation(name)
-		if err != nil {
-			return nil, err
-		}
-		operations = append(operations, wsdl.OperationDescription{Name: name, Input: operation.Request, Output: operation.Reply})
-	}
-	s, err := generated(published.Part.Name, "", operations)
+	contract, err := published.Part.GeneratedContract()
 	if err != nil {
 		return nil, err
 	}
+	s := &service{contract: contract}
 	s.answer = func(ctx context.Context, c *call) (*value.Object, error) {
 		return h.attempt(ctx, &task.Call{ID: rand.Text(), Attempt: 1, Version: published.Version,
 			Service: published.Part.Name, Operation: c.Operation.Name, Input: c.Input})

@@ -183,23 +183,6 @@ func await(ctx context.Context, commit *store.Commit) error {
 	}
 }
 
-// sleep reports false if the context ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-func wake(ready chan<- struct{}) {
-	select {
-	case ready <- struct{}{}:
-	default:
-	}
-}
-
 // report logs a failure that will be tried again, unless closing caused it.
 func (b *Bus) report(what string, err error, details ...any) {
 	if err != nil && b.ctx.Err() == nil {

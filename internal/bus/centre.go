@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"castile/internal/bus/broker"
+	"castile/internal/chore"
 )
 
 const nodesTopic = "bus-nodes"
@@ -112,7 +113,7 @@ func (b *Bus) followNodes() {
 	for {
 		select {
 		case <-b.centre.changed:
-			for err := b.loadNodes(b.ctx); err != nil && sleep(b.ctx, sweepEvery); err = b.loadNodes(b.ctx) {
+			for err := b.loadNodes(b.ctx); err != nil && chore.Sleep(b.ctx, sweepEvery); err = b.loadNodes(b.ctx) {
 				b.report("the bus cannot learn of new or revoked tokens", err)
 			}
 		case <-b.ctx.Done():

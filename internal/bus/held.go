@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"castile/internal/chore"
 	"castile/internal/store"
 )
 
@@ -38,7 +39,7 @@ func (b *Bus) hold(parts []*envelope, attempts []*attempt) error {
 	if err != nil {
 		return err
 	}
-	wake(b.heldDue)
+	chore.Nudge(b.heldDue)
 	for _, a := range attempts {
 		b.workers.Go(func() {
 			<-a.ended
@@ -59,7 +60,7 @@ func (b *Bus) settle(e *envelope, attempts int, err error) {
 		b.report("a message was not handled, and will be tried again", err, "kind", e.Kind, "from", e.From, "id", e.ID, "in", pause)
 	}
 	b.report("a message cannot be postponed", b.config.Store.PostponeHeld(b.ctx, e, time.Now().Add(pause)))
-	time.AfterFunc(pause, func() { wake(b.heldDue) })
+	time.AfterFunc(pause, func() { chore.Nudge(b.heldDue) })
 }
 
 // retryHeld handles held messages as they become whole and due.

@@ -9,6 +9,7 @@ import (
 	"github.com/ThreeDotsLabs/watermill/message"
 
 	"castile/internal/bus/broker"
+	"castile/internal/chore"
 )
 
 const (
@@ -74,7 +75,7 @@ func (l *link) run() {
 		if time.Since(began) > longest {
 			pause = shortest
 		}
-		if !sleep(l.ctx, pause) {
+		if !chore.Sleep(l.ctx, pause) {
 			return
 		}
 		pause = min(2*pause, longest)
@@ -245,14 +246,14 @@ func (q *queue) add(e envelope) {
 	} else {
 		q.envelopes = append(q.envelopes, e)
 	}
-	wake(q.ready)
+	chore.Nudge(q.ready)
 }
 
 func (q *queue) spill() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.envelopes, q.spilled = nil, true
-	wake(q.ready)
+	chore.Nudge(q.ready)
 }
 
 func (q *queue) take() (envelopes []envelope, spilled bool) {

@@ -3,6 +3,8 @@ package bus
 import (
 	"context"
 	"time"
+
+	"castile/internal/chore"
 )
 
 // Age alone never makes an inbox row safe to forget: a sender that died just after publishing repeats itself
@@ -22,7 +24,7 @@ type clearance struct {
 
 func (b *Bus) prune() {
 	round := b.config.Remember / roundsRemembered
-	for sleep(b.ctx, round) {
+	for chore.Sleep(b.ctx, round) {
 		horizon := time.Now().Add(-b.config.Remember)
 		b.cleared.Range(func(key, value any) bool {
 			sender, _ := key.(string)

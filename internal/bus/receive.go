@@ -9,6 +9,7 @@ import (
 
 	"github.com/ThreeDotsLabs/watermill/message"
 
+	"castile/internal/chore"
 	"castile/internal/store"
 )
 
@@ -212,7 +213,7 @@ func (b *Bus) commitAlone(r receipt) error {
 	for {
 		away := b.config.Store.Ping(b.ctx) != nil
 		err := b.commit(r)
-		if err == nil || !away && b.config.Store.Ping(b.ctx) == nil || !sleep(b.ctx, time.Second) {
+		if err == nil || !away && b.config.Store.Ping(b.ctx) == nil || !chore.Sleep(b.ctx, time.Second) {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"castile/internal/bus/broker"
+	"castile/internal/chore"
 	"castile/internal/store"
 )
 
@@ -112,7 +113,7 @@ func (b *Bus) dispatch(envelopes []envelope) (write func(*store.Batch), done fun
 	return write, func() {
 		for _, e := range envelopes {
 			if e.To == b.name {
-				wake(b.heldDue)
+				chore.Nudge(b.heldDue)
 			} else if l := b.linkTo(e.To); l != nil {
 				l.queue.add(e)
 			}

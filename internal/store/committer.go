@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"castile/internal/chore"
 )
 
 // maxBacklog bounds the bytes waiting to be committed. Past it, new work is refused.
@@ -121,9 +123,7 @@ func (c *Committer) write(ctx context.Context, batch *Batch) error {
 		}
 		c.stalled.Store(true)
 		c.log.Error("the database failed a commit; trying it again", "error", err)
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !chore.Sleep(ctx, pause) {
 			return errAbandoned
 		}
 	}

@@ -88,6 +88,10 @@ func (s *Store) ForgetStamps(ctx context.Context, before time.Time) error {
 func (s *Store) writeIn(ctx context.Context, tx *sql.Tx, fill func(*Batch)) error {
 	var b Batch
 	fill(&b)
+	return s.writeBatchIn(ctx, tx, &b)
+}
+
+func (s *Store) writeBatchIn(ctx context.Context, tx *sql.Tx, b *Batch) error {
 	for kind, args := range b.args {
 		err := s.inChunks(ctx, tx, bulks[kind], args, func(statement *sql.Stmt, args []any) error {
 			_, err := statement.ExecContext(ctx, args...)

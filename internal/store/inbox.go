@@ -74,16 +74,7 @@ func (s *Store) Receive(ctx context.Context, receipts []*Receipt) error {
 				return err
 			}
 		}
-		for kind, args := range all.args {
-			err := s.inChunks(ctx, tx, bulks[kind], args, func(statement *sql.Stmt, args []any) error {
-				_, err := statement.ExecContext(ctx, args...)
-				return err
-			})
-			if err != nil {
-				return err
-			}
-		}
-		return nil
+		return s.writeBatchIn(ctx, tx, &all)
 	})
 }
 

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"castile/internal/chore"
+
 	"github.com/lib/pq"
 )
 
@@ -45,10 +47,7 @@ func (w *watchers) wake(topic string) {
 	for watched, channels := range w.byTopic {
 		for _, changed := range channels {
 			if topic == "" || topic == watched {
-				select {
-				case changed <- struct{}{}:
-				default:
-				}
+				chore.Nudge(changed)
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"castile/engine/step"
+	"castile/internal/errkind"
 	"castile/internal/wire"
 	"castile/value"
 )
@@ -85,28 +86,28 @@ func (item *Item) check(result Result) error {
 	for name, v := range result.Data.All() {
 		field := item.Form.Type.Field(name)
 		if field == nil {
-			return refuse(ErrInvalid, "%s: %s does not let a person set this; `castile tasks show` lists its fields", name, item.Name)
+			return errkind.Errorf(ErrInvalid, "%s: %s does not let a person set this; `castile tasks show` lists its fields", name, item.Name)
 		}
 		if _, err := field.Type.Convert(v); err != nil {
-			return refuse(ErrInvalid, "%s: %v", name, err)
+			return errkind.Errorf(ErrInvalid, "%s: %v", name, err)
 		}
 	}
 	if len(item.Choices) == 0 && len(result.Choose) > 0 {
-		return refuse(ErrInvalid, "%s is a task, with no exit to choose", item.Name)
+		return errkind.Errorf(ErrInvalid, "%s is a task, with no exit to choose", item.Name)
 	}
 	chosen := map[string]bool{}
 	for _, name := range result.Choose {
 		matches := item.choicesCalled(name)
 		if len(matches) != 1 {
-			return refuse(ErrInvalid, "%q does not name one exit of %s; its exits are %s", name, item.Name, item.exits())
+			return errkind.Errorf(ErrInvalid, "%q does not name one exit of %s; its exits are %s", name, item.Name, item.exits())
 		}
 		chosen[matches[0].Transition] = true
 	}
 	switch {
 	case len(chosen) == 0 && len(item.Choices) > 0:
-		return refuse(ErrInvalid, "%s needs a choice; its exits are %s", item.Name, item.exits())
+		return errkind.Errorf(ErrInvalid, "%s needs a choice; its exits are %s", item.Name, item.exits())
 	case len(chosen) > 1 && !item.Several:
-		return refuse(ErrInvalid, "%s takes only one exit", item.Name)
+		return errkind.Errorf(ErrInvalid, "%s takes only one exit", item.Name)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"castile/internal/errkind"
 	"castile/internal/store"
 	"castile/people/org"
 )
@@ -83,7 +84,7 @@ func (w *Worklist) view(ctx context.Context, who org.Person, view View) (queues 
 		actor := w.actor(who)
 		return actor.queues(), func(s *Entry) bool { return actor.May(org.Work) && actor.lists(s) }, nil
 	case !operator:
-		return nil, nil, refuse(ErrInvalid, "only an operator has the view %q; choose mine or claimed", view)
+		return nil, nil, errkind.Errorf(ErrInvalid, "only an operator has the view %q; choose mine or claimed", view)
 	case view == Unassigned:
 		chart := w.Chart()
 		queues, err = w.Store.WorkQueues(ctx, "")
@@ -134,7 +135,7 @@ func parseCursor(text string) (*store.Place, error) {
 	var place store.Place
 	var micros int64
 	if _, err := fmt.Sscanf(text, cursorFormat, &place.Priority, &micros, &place.Number, &place.Instance); err != nil {
-		return nil, refuse(ErrInvalid, "after: pass the next of the page before, as it is")
+		return nil, errkind.Errorf(ErrInvalid, "after: pass the next of the page before, as it is")
 	}
 	place.OpenedAt = time.UnixMicro(micros)
 	return &place, nil

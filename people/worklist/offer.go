@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"castile/internal/errkind"
 	"castile/internal/store"
 	"castile/people/org"
 )
@@ -180,7 +181,7 @@ func (w *Worklist) requireUntied(ctx context.Context, name string, item *Item) e
 	if item.excludes(name) || slices.ContainsFunc(doers, func(d store.Doer) bool {
 		return d.Person == name && d.Number != item.Number && slices.Contains(item.Ties.NotSameAs, d.Step)
 	}) {
-		return refuse(ErrConflict, "%s did a step that must not be done by the same person as %s; someone else must do it", name, item.Name)
+		return errkind.Errorf(ErrConflict, "%s did a step that must not be done by the same person as %s; someone else must do it", name, item.Name)
 	}
 	return nil
 }

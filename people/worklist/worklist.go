@@ -5,12 +5,12 @@ package worklist
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"castile/engine/step"
 	"castile/finding"
+	"castile/internal/errkind"
 	"castile/internal/store"
 	"castile/internal/wire"
 	"castile/people/org"
@@ -22,18 +22,6 @@ var (
 	ErrConflict = errors.New("the task is not this person's to act on")
 	ErrInvalid  = errors.New("the request does not fit the task")
 )
-
-type refusal struct {
-	kind    error
-	message string
-}
-
-func (r refusal) Error() string { return r.message }
-func (r refusal) Unwrap() error { return r.kind }
-
-func refuse(kind error, format string, args ...any) error {
-	return refusal{kind, fmt.Sprintf(format, args...)}
-}
 
 // A Worklist holds nothing in memory, so any number of them may share a database.
 type Worklist struct {
@@ -52,7 +40,7 @@ func (w *Worklist) Get(ctx context.Context, who org.Person, key store.Item) (*It
 		}
 	}
 	if isGone(err) || err == nil && !who.May(org.Operate) && !w.actor(who).knowsOf(&item.Entry) {
-		return nil, refuse(ErrNotFound, "there is no open task %s.%d for %s", key.Instance, key.Number, who.Name)
+		return nil, errkind.Errorf(ErrNotFound, "there is no open task %s.%d for %s", key.Instance, key.Number, who.Name)
 	}
 	return item, err
 }
@@ -110,7 +98,7 @@ func (w *Worklist) take(ctx context.Context, who org.Person, item *Item) error {
 // requireControl is for an item that the person knows of.
 func (w *Worklist) requireControl(who org.Person, item *Item) error {
 	if item.Holder != "" && !w.actor(who).actsFor(item.Holder, item.Domain) {
-		return refuse(ErrConflict, "%s has task %s; they or an operator can release it", item.Holder, item.ID)
+		return errkind.Errorf(ErrConflict, "%s has task %s; they or an operator can release it", item.Holder, item.ID)
 	}
 	return nil
 }
@@ -133,7 +121,7 @@ func (w *Worklist) Delegate(ctx context.Context, who org.Person, key store.Item,
 			return err
 		}
 		if delegate, ok := w.Chart().Person(to); !ok || !delegate.May(org.Work) || !delegate.In(item.Domain) {
-			return refuse(ErrInvalid, "nobody called %q works in this task's domain; name a colleague, or ask an operator to assign it", to)
+			return errkind.Errorf(ErrInvalid, "nobody called %q works in this task's domain; name a colleague, or ask an operator to assign it", to)
 		}
 		item.Holder = to
 		return w.requireUntied(ctx, to, item)
@@ -154,11 +142,11 @@ func (w *Worklist) Assign(ctx context.Context, who org.Person, key store.Item, t
 		item.Sought, item.Custody = nil, Custody{}
 		switch {
 		case (to.Role == "") == (to.User == ""):
-			return refuse(ErrInvalid, "name either a role or a user")
+			return errkind.Errorf(ErrInvalid, "name either a role or a user")
 		case to.Role != "" && !item.OfferToRole(chart, to.Role):
-			return refuse(ErrInvalid, "there is no role %q; `castile org show` lists them", to.Role)
+			return errkind.Errorf(ErrInvalid, "there is no role %q; `castile org show` lists them", to.Role)
 		case to.User != "" && !item.OfferToUser(chart, to.User):
-			return refuse(ErrInvalid, "no user called %q%s has the right to work", to.User, finding.Suggest(to.User, chart.Names()))
+			return errkind.Errorf(ErrInvalid, "no user called %q%s has the right to work", to.User, finding.Suggest(to.User, chart.Names()))
 		}
 		item.noteIfBarred(chart)
 		return w.requireUntied(ctx, to.User, item)
